@@ -1,0 +1,3 @@
+//! The `poolspec` command.
+
+fn main() {}
