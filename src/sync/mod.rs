@@ -1,13 +1,17 @@
 //! The one place where the executor gets threads, locks, atomics, waits and the clock.
 
 mod os;
+mod signal;
 mod time;
+mod unique;
 
 use std::io;
 use std::ops::DerefMut;
 
 pub use os::Std;
+pub(crate) use signal::{Signal, Waiter};
 pub use time::Time;
+pub(crate) use unique::unique;
 
 /// What the executor runs on: real threads, or a model checker's.
 pub trait Backend: Sized + Send + Sync + 'static {
@@ -49,6 +53,12 @@ pub trait Backend: Sized + Send + Sync + 'static {
     /// A failed attempt must change nothing. Many tries are then the same as the last one alone,
     /// which is all that a model checker runs.
     fn spin<T>(attempt: impl FnMut() -> Option<T>) -> Option<T>;
+
+    /// Like [`spin`](Self::spin) after one try at once, but does not spin for a caller with a
+    /// deadline: on a busy machine each yield can cost a whole time slice.
+    fn spin_until<T>(deadline: Time, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        attempt().or_else(|| (deadline == Time::NEVER).then(|| Self::spin(attempt))?)
+    }
 
     /// Swaps the number, private to the calling thread and 0 at first, of the pool it works for.
     fn replace_employer(pool: u64) -> u64;

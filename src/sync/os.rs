@@ -46,6 +46,10 @@ impl Backend for Std {
     ) -> Result<(), (io::Error, T)> {
         let mut builder = thread::Builder::new();
         if let Some(name) = name {
+            if name.contains('\0') {
+                let error = io::Error::other("the thread name contains a NUL character");
+                return Err((error, payload));
+            }
             builder = builder.name(name);
         }
         if let Some(bytes) = stack_size {

@@ -1,0 +1,15 @@
+//! A job, its handle, and cancellation.
+
+mod completions;
+mod handle;
+mod job;
+mod promise;
+mod token;
+pub(crate) mod unwind;
+
+pub use completions::Completions;
+pub use handle::{Canceller, JoinError, Panic, TaskHandle};
+pub use job::{Job, TaskId};
+pub(crate) use promise::{Home, Promise};
+pub(crate) use token::Interrupt;
+pub use token::{Interrupted, Token};
