@@ -1,1 +1,23 @@
-//! The executable specification.
+//! The executable specification: the machine, the guarantees, scenarios and histories.
+//!
+//! Nothing here imports the executor. The two state the algorithm separately, so that each can
+//! catch the other's mistakes.
+
+mod check;
+mod config;
+mod history;
+mod op;
+mod rule;
+mod scenario;
+mod verdict;
+mod words;
+
+pub use check::{Checker, check};
+pub use config::{Config, Policy, Queue, Span};
+pub use history::{
+    Creation, Event, FORMAT_VERSION, Header, History, HistoryError, Point, Reported, Thread,
+};
+pub use op::{Op, Outcome, Status, Task, TaskId};
+pub use rule::Rule;
+pub use scenario::{Call, Fact, Fault, HoldId, Lane, Scenario, ScenarioError, Step};
+pub use verdict::{Hole, Profile, Report, TraceStep, Verdict, Violation};

@@ -1,0 +1,458 @@
+//! The calls that a client can make, and what they return.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::config::{Policy, Span};
+use super::words::{is_default, joined, number, numbered, words};
+
+/// Names a task: `t3` in a scenario, `3` in JSON. No two submissions share one.
+pub type TaskId = u32;
+
+/// A task, and how it behaves when it is run.
+///
+/// In a scenario it is the name and then any options: `t1 gated fails priority=2`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// Its name.
+    #[serde(rename = "task", default = "Task::unnamed")]
+    pub id: TaskId,
+    /// Each run waits for a `release` of its own.
+    #[serde(skip_serializing_if = "is_default")]
+    pub gated: bool,
+    /// An interrupt also ends the wait at the gate.
+    #[serde(skip_serializing_if = "is_default")]
+    pub interruptible: bool,
+    /// It ends in a panic.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fails: bool,
+    /// The before hook panics on it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub before_fails: bool,
+    /// The after hook panics on it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub after_fails: bool,
+    /// In a priority queue, higher goes first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub priority: i16,
+    /// In a delay queue, how long after the call it is due. All short delays are equal.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delay: Span,
+    /// In a scheduled pool, it repeats with this period.
+    #[serde(skip_serializing_if = "is_default")]
+    pub period: Option<Span>,
+    /// The period counts from the end of a run, not from when the run was due.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fixed_delay: bool,
+    /// The submission waits this long for room, and the policy is not used.
+    #[serde(skip_serializing_if = "is_default")]
+    pub block: Option<Span>,
+}
+
+impl Task {
+    /// The one id that no task may have.
+    pub(crate) const fn unnamed() -> TaskId {
+        TaskId::MAX
+    }
+
+    /// A task that finishes at once.
+    pub fn new(id: TaskId) -> Self {
+        Self {
+            id,
+            ..Self::default()
+        }
+    }
+
+    fn flags(&mut self) -> [(&'static str, &mut bool); 6] {
+        [
+            ("gated", &mut self.gated),
+            ("interruptible", &mut self.interruptible),
+            ("fails", &mut self.fails),
+            ("before_fails", &mut self.before_fails),
+            ("after_fails", &mut self.after_fails),
+            ("fixed_delay", &mut self.fixed_delay),
+        ]
+    }
+
+    fn parse(name: &str, options: &[&str]) -> Result<Self, String> {
+        let mut task = Self::new(task_id(name)?);
+        for option in options {
+            match option.split_once('=') {
+                Some(("priority", value)) => task.priority = number(value)?,
+                Some(("delay", value)) => task.delay = value.parse()?,
+                Some(("period", value)) => task.period = Some(value.parse()?),
+                Some(("block", value)) => task.block = Some(value.parse()?),
+                _ => {
+                    let names = task.flags().map(|(name, _)| name);
+                    let index = names
+                        .iter()
+                        .position(|name| name == option)
+                        .ok_or_else(|| {
+                            let names = names.join(", ");
+                            format!(
+                                "{option:?} is not an option of a task: expected {names}, \
+                             priority=N, delay=SPAN, period=SPAN, block=SPAN"
+                            )
+                        })?;
+                    *task.flags()[index].1 = true;
+                }
+            }
+        }
+        Ok(task)
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "t{}", self.id)?;
+        for (name, _) in { *self }.flags().iter().filter(|(_, on)| **on) {
+            write!(f, " {name}")?;
+        }
+        if self.priority != 0 {
+            write!(f, " priority={}", self.priority)?;
+        }
+        let delay = Some(self.delay).filter(|delay| *delay != Span::Zero);
+        for (name, span) in [
+            ("delay", delay),
+            ("period", self.period),
+            ("block", self.block),
+        ] {
+            if let Some(span) = span {
+                write!(f, " {name}={span}")?;
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn task_id(text: &str) -> Result<TaskId, String> {
+    numbered('t', "a task", text)
+}
+
+pub(crate) fn task_list(tasks: &[TaskId]) -> String {
+    format!(
+        "[{}]",
+        joined(tasks.iter().map(|task| format!("t{task}")), " ")
+    )
+}
+
+pub(crate) fn parse_task_list(text: &str) -> Result<Vec<TaskId>, String> {
+    text.split([' ', ',', '[', ']'])
+        .filter(|word| !word.is_empty())
+        .map(task_id)
+        .collect()
+}
+
+/// A call on the pool. In a scenario it is the name in snake case, then the fields in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(tag = "op", rename_all = "snake_case")]
+#[allow(missing_docs, reason = "the fields are the arguments of the call")]
+pub enum Op {
+    /// Submits a task with no handle. Returns a [`Status`].
+    Execute(Task),
+    /// Submits a task with a handle; on a scheduled pool, schedules it. Returns a [`Status`].
+    Submit(Task),
+    /// Cancels through the handle, with an interrupt. Returns whether this call did it.
+    Cancel { task: TaskId },
+    /// Looks at the handle: `pending`, `done`, `panicked`, `cancelled` or `dropped`.
+    Poll { task: TaskId },
+    /// Waits until the handle is no longer pending, then returns as `Poll` does.
+    Join { task: TaskId },
+    /// Takes a task out of the queue, and returns whether it was there.
+    Remove { task: TaskId },
+    /// Takes cancelled tasks out of the queue. Returns `ok`.
+    Purge,
+    /// Returns `ok`.
+    Shutdown,
+    /// Returns the tasks that it drained.
+    ShutdownNow,
+    /// Returns whether the pool has terminated.
+    AwaitTermination { timeout: Span },
+    /// Starts a core worker, and returns whether it did.
+    Prestart,
+    /// Starts all core workers, and returns how many it started.
+    PrestartAll,
+    /// Returns `ok` or `invalid`, as every setter does.
+    SetCore { size: u32 },
+    /// Sets the maximum size.
+    SetMax { size: u32 },
+    /// Sets both sizes at once.
+    SetSizes { core: u32, max: u32 },
+    /// Sets the keep-alive time.
+    SetKeepAlive { keep_alive: Span },
+    /// Lets core workers retire, or not.
+    SetCoreTimeout { allow: bool },
+    /// Sets the rejection policy.
+    SetPolicy { policy: Policy },
+    /// Returns whether either shutdown has begun.
+    IsShutdown,
+    /// Returns whether the pool has terminated.
+    IsTerminated,
+    /// Returns the core size.
+    CoreSize,
+    /// Returns the maximum size.
+    MaxSize,
+    /// Returns the number of workers.
+    PoolSize,
+    /// Returns the most workers there have been at once.
+    Largest,
+    /// Returns the number of workers that are running a task.
+    Active,
+    /// Returns the number of tasks that workers have finished.
+    Completed,
+    /// Returns completed + active + queued.
+    Total,
+    /// Returns the length of the queue.
+    Queued,
+    /// Returns the queued tasks: in order for a FIFO queue, else in any order.
+    Queue,
+}
+
+impl Op {
+    const BARE: [(Self, &str); 16] = [
+        (Self::Purge, "purge"),
+        (Self::Shutdown, "shutdown"),
+        (Self::ShutdownNow, "shutdown_now"),
+        (Self::Prestart, "prestart"),
+        (Self::PrestartAll, "prestart_all"),
+        (Self::IsShutdown, "is_shutdown"),
+        (Self::IsTerminated, "is_terminated"),
+        (Self::CoreSize, "core_size"),
+        (Self::MaxSize, "max_size"),
+        (Self::PoolSize, "pool_size"),
+        (Self::Largest, "largest"),
+        (Self::Active, "active"),
+        (Self::Completed, "completed"),
+        (Self::Total, "total"),
+        (Self::Queued, "queued"),
+        (Self::Queue, "queue"),
+    ];
+
+    const WITH_ARGUMENTS: [&str; 13] = [
+        "execute TASK [OPTION...]",
+        "submit TASK [OPTION...]",
+        "cancel TASK",
+        "poll TASK",
+        "join TASK",
+        "remove TASK",
+        "await_termination zero|short|long",
+        "set_core N",
+        "set_max N",
+        "set_sizes CORE MAX",
+        "set_keep_alive zero|short|long",
+        "set_core_timeout true|false",
+        "set_policy POLICY",
+    ];
+
+    /// The task that this call submits, if it submits one.
+    pub const fn submitted(&self) -> Option<&Task> {
+        match self {
+            Self::Execute(task) | Self::Submit(task) => Some(task),
+            _ => None,
+        }
+    }
+
+    /// The task, submitted earlier, that this call is about.
+    pub const fn target(&self) -> Option<TaskId> {
+        match *self {
+            Self::Cancel { task }
+            | Self::Poll { task }
+            | Self::Join { task }
+            | Self::Remove { task } => Some(task),
+            _ => None,
+        }
+    }
+
+    fn misuse(name: &str) -> String {
+        let first_word = |usage: &'static str| usage.split(' ').next().unwrap_or(usage);
+        let usages = Self::WITH_ARGUMENTS
+            .into_iter()
+            .chain(Self::BARE.map(|(_, name)| name));
+        match usages.clone().find(|usage| first_word(usage) == name) {
+            Some(usage) => format!("wrong arguments: expected `{usage}`"),
+            None => {
+                format!(
+                    "{name:?} is not a call: expected {}",
+                    joined(usages.map(first_word), ", ")
+                )
+            }
+        }
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Execute(task) => write!(f, "execute {task}"),
+            Self::Submit(task) => write!(f, "submit {task}"),
+            Self::Cancel { task } => write!(f, "cancel t{task}"),
+            Self::Poll { task } => write!(f, "poll t{task}"),
+            Self::Join { task } => write!(f, "join t{task}"),
+            Self::Remove { task } => write!(f, "remove t{task}"),
+            Self::AwaitTermination { timeout } => write!(f, "await_termination {timeout}"),
+            Self::SetCore { size } => write!(f, "set_core {size}"),
+            Self::SetMax { size } => write!(f, "set_max {size}"),
+            Self::SetSizes { core, max } => write!(f, "set_sizes {core} {max}"),
+            Self::SetKeepAlive { keep_alive } => write!(f, "set_keep_alive {keep_alive}"),
+            Self::SetCoreTimeout { allow } => write!(f, "set_core_timeout {allow}"),
+            Self::SetPolicy { policy } => write!(f, "set_policy {policy}"),
+            _ => {
+                let bare = Self::BARE.iter().find(|(op, _)| op == self);
+                f.write_str(bare.expect("every other call has no arguments").1)
+            }
+        }
+    }
+}
+
+impl FromStr for Op {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.to_ascii_lowercase();
+        let words: Vec<&str> = text.split_whitespace().collect();
+        let (name, arguments) = words.split_first().ok_or("a call is missing")?;
+        let name = name.replace('-', "_");
+        Ok(match (name.as_str(), arguments) {
+            ("execute", [task, options @ ..]) => Self::Execute(Task::parse(task, options)?),
+            ("submit", [task, options @ ..]) => Self::Submit(Task::parse(task, options)?),
+            ("cancel", [task]) => Self::Cancel {
+                task: task_id(task)?,
+            },
+            ("poll", [task]) => Self::Poll {
+                task: task_id(task)?,
+            },
+            ("join", [task]) => Self::Join {
+                task: task_id(task)?,
+            },
+            ("remove", [task]) => Self::Remove {
+                task: task_id(task)?,
+            },
+            ("await_termination", [span]) => Self::AwaitTermination {
+                timeout: span.parse()?,
+            },
+            ("set_core", [size]) => Self::SetCore {
+                size: number(size)?,
+            },
+            ("set_max", [size]) => Self::SetMax {
+                size: number(size)?,
+            },
+            ("set_sizes", [core, max]) => Self::SetSizes {
+                core: number(core)?,
+                max: number(max)?,
+            },
+            ("set_keep_alive", [span]) => Self::SetKeepAlive {
+                keep_alive: span.parse()?,
+            },
+            ("set_core_timeout", ["true"]) => Self::SetCoreTimeout { allow: true },
+            ("set_core_timeout", ["false"]) => Self::SetCoreTimeout { allow: false },
+            ("set_policy", [policy]) => Self::SetPolicy {
+                policy: policy.parse()?,
+            },
+            _ => match Self::BARE.iter().find(|(_, bare)| *bare == name) {
+                Some(&(op, _)) if arguments.is_empty() => op,
+                _ => return Err(Self::misuse(&name)),
+            },
+        })
+    }
+}
+
+words! {
+    /// A result that is one word.
+    Status, "a result" {
+        /// The call returned normally. For a submission, any of the next four, from a pool that
+        /// does not say which.
+        Ok = "ok",
+        /// The task went to a new worker.
+        Started = "started",
+        /// The task went to the queue.
+        Queued = "queued",
+        /// The submitter ran the task.
+        RanOnCaller = "ran_on_caller",
+        /// The policy dropped the task.
+        Discarded = "discarded",
+        /// The submission failed because the pool is full or shut down.
+        Rejected = "rejected",
+        /// A blocking submission ran out of time.
+        TimedOut = "timed_out",
+        /// The call failed because a thread could not be created.
+        NoThread = "no_thread",
+        /// A setter refused its argument.
+        Invalid = "invalid",
+        /// The handle has no result yet.
+        Pending = "pending",
+        /// The handle has the task's value.
+        Done = "done",
+        /// The handle has the task's panic; or the submitter ran the task, and its panic came
+        /// out of the call.
+        Panicked = "panicked",
+        /// The handle was cancelled.
+        Cancelled = "cancelled",
+        /// The task was dropped unrun.
+        Dropped = "dropped",
+    }
+}
+
+/// What a call returned: `"ok"`, `true`, `3` or `[1, 2]` in JSON, where a scenario has `[t1 t2]`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(
+    untagged,
+    expecting = "a result: a word such as \"ok\", a boolean, a count or a list of tasks"
+)]
+pub enum Outcome {
+    /// A word.
+    Status(Status),
+    /// Yes or no.
+    Bool(bool),
+    /// A number.
+    Count(u32),
+    /// Some tasks.
+    Tasks(Vec<TaskId>),
+}
+
+impl Outcome {
+    /// Whether the two can describe one result, given that `ok` leaves the detail out.
+    pub fn agrees_with(&self, other: &Self) -> bool {
+        use Status::{Discarded, Ok, Queued, RanOnCaller, Started};
+        match (self, other) {
+            (Self::Status(Ok), Self::Status(detail)) | (Self::Status(detail), Self::Status(Ok)) => {
+                matches!(detail, Ok | Started | Queued | RanOnCaller | Discarded)
+            }
+            _ => self == other,
+        }
+    }
+}
+
+impl From<Status> for Outcome {
+    fn from(status: Status) -> Self {
+        Self::Status(status)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Status(status) => status.fmt(f),
+            Self::Bool(answer) => answer.fmt(f),
+            Self::Count(count) => count.fmt(f),
+            Self::Tasks(tasks) => f.write_str(&task_list(tasks)),
+        }
+    }
+}
+
+impl FromStr for Outcome {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let text = text.trim().to_ascii_lowercase();
+        if text.starts_with('[') {
+            return parse_task_list(&text).map(Self::Tasks);
+        }
+        (text.parse().map(Self::Bool))
+            .or_else(|_| text.parse().map(Self::Count))
+            .or_else(|_| text.parse().map(Self::Status))
+            .map_err(|cause| format!("{cause}, true, false, a number or a list such as [t1 t2]"))
+    }
+}
