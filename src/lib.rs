@@ -19,6 +19,10 @@ pub use pool::{
 };
 pub use queue::Queue;
 pub use scheduled::{AfterShutdown, Cadence, ScheduledPool};
+#[cfg(feature = "loom")]
+pub use sync::Loom;
+#[cfg(feature = "shuttle")]
+pub use sync::Shuttle;
 pub use task::{
     Canceller, Completions, Interrupted, Job, JoinError, Panic, TaskHandle, TaskId, Token,
 };

@@ -177,7 +177,7 @@ impl<B: Backend> Builder<B> {
             ctl: Ctl::new(),
             settings: Settings::new(sizes, self.keep_alive),
             queue: self.queue.build(),
-            main: Mutex::new(Roster::new()),
+            main: Mutex::comparable(Roster::new()),
             termination: Signal::new(),
             policy: Mutex::new(self.policy),
             threads: self.threads,

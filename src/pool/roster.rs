@@ -1,6 +1,7 @@
 //! The registered workers, and the statistics drawn from them.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
@@ -68,6 +69,23 @@ pub(super) struct Roster<B: Backend> {
     completed_by_departed: u64,
     /// Until this is set, no backlog can have been left short of workers.
     pub start_has_failed: bool,
+}
+
+impl<B: Backend> Hash for Roster<B> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Self {
+            workers,
+            enrolled,
+            largest,
+            completed_by_departed,
+            start_has_failed,
+        } = self;
+        (enrolled, largest, completed_by_departed, start_has_failed).hash(hasher);
+        // A worker's number says which counter is its own.
+        for (number, entry) in workers {
+            (number, &entry.sleeper).hash(hasher);
+        }
+    }
 }
 
 impl<B: Backend> Roster<B> {

@@ -21,7 +21,7 @@ pub struct Fifo<B: Backend = Std> {
     capacity: usize,
 }
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 struct Tail {
     line: Line,
     /// The head holds at most this many tasks.
@@ -32,8 +32,8 @@ impl<B: Backend> Fifo<B> {
     /// An empty queue that holds at most `capacity` tasks.
     pub fn new(capacity: usize) -> Self {
         Self {
-            head: CachePadded::new(Mutex::new(Line::default())),
-            tail: CachePadded::new(Mutex::new(Tail::default())),
+            head: CachePadded::new(Mutex::comparable(Line::default())),
+            tail: CachePadded::new(Mutex::comparable(Tail::default())),
             capacity,
         }
     }

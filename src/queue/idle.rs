@@ -12,6 +12,7 @@
 //! - It saw neither. Every worker is busy, and looks before it sleeps.
 
 use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
@@ -30,7 +31,7 @@ pub(super) enum Pick {
 }
 
 /// A worker's memory of the last alert that it heeded.
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub(crate) struct Listener(u64);
 
 /// The census counts searchers in its high half and sleepers in its low half.
@@ -49,11 +50,18 @@ struct List<B: Backend> {
     alerts: u64,
 }
 
+impl<B: Backend> Hash for List<B> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let Self { sleepers, alerts } = self;
+        (sleepers, alerts).hash(hasher);
+    }
+}
+
 impl<B: Backend> Idle<B> {
     pub fn new() -> Self {
         Self {
             census: CachePadded::new(Atomic::new(0)),
-            list: CachePadded::new(Mutex::new(List {
+            list: CachePadded::new(Mutex::comparable(List {
                 sleepers: VecDeque::new(),
                 alerts: 0,
             })),

@@ -16,7 +16,7 @@ impl<B: Backend> Lifo<B> {
     /// An empty queue that holds at most `capacity` tasks.
     pub fn new(capacity: usize) -> Self {
         Self {
-            line: Mutex::new(Line::default()),
+            line: Mutex::comparable(Line::default()),
             capacity,
         }
     }

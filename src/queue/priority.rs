@@ -15,7 +15,7 @@ pub struct Priority<B: Backend = Std> {
     capacity: usize,
 }
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 struct Levels {
     /// No line is empty.
     lines: BTreeMap<i32, Line>,
@@ -45,7 +45,7 @@ impl<B: Backend> Priority<B> {
     /// An empty queue that holds at most `capacity` tasks.
     pub fn new(capacity: usize) -> Self {
         Self {
-            levels: Mutex::new(Levels::default()),
+            levels: Mutex::comparable(Levels::default()),
             capacity,
         }
     }

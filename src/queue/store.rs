@@ -128,7 +128,7 @@ pub trait TaskQueue: Send + Sync + 'static {
 }
 
 /// A line of tasks that takes little more memory than they need, and gives it back after a burst.
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub(super) struct Line(VecDeque<Job>);
 
 impl Line {

@@ -134,6 +134,7 @@ impl<B: Backend> WorkQueue<B> {
 
     fn search(&self, listener: &mut Listener, deadline: Time) -> Taken {
         loop {
+            B::remember_only((deadline, &listener));
             if let Some(job) = B::spin(|| self.poll()) {
                 return Taken::Job(job);
             }

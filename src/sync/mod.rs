@@ -1,13 +1,27 @@
 //! The one place where the executor gets threads, locks, atomics, waits and the clock.
 
+#[cfg(feature = "loom")]
+mod check;
+#[cfg(feature = "loom")]
+mod loom;
 mod os;
+#[cfg(feature = "shuttle")]
+mod shuttle;
+pub mod sim;
 mod signal;
 mod time;
 mod unique;
 
+use std::hash::{Hash, Hasher};
 use std::io;
 use std::ops::DerefMut;
 
+#[cfg(feature = "loom")]
+pub use self::loom::Loom;
+#[cfg(feature = "shuttle")]
+pub use self::shuttle::Shuttle;
+#[cfg(feature = "loom")]
+pub use check::{Check, CutShort, Search};
 pub use os::Std;
 pub(crate) use signal::{Signal, Waiter};
 pub use time::Time;
@@ -22,7 +36,7 @@ pub trait Backend: Sized + Send + Sync + 'static {
     /// A 64-bit atomic.
     type AtomicU64: Atomic<u64>;
     /// Names a thread, so that another can wake it.
-    type Thread: Clone + PartialEq + Send + Sync + 'static;
+    type Thread: Clone + PartialEq + Hash + Send + Sync + 'static;
 
     /// Runs `body(payload)` on a new thread.
     ///
@@ -62,6 +76,11 @@ pub trait Backend: Sized + Send + Sync + 'static {
 
     /// Swaps the number, private to the calling thread and 0 at first, of the pool it works for.
     fn replace_employer(pool: u64) -> u64;
+
+    /// A worker's promise that what it does from here depends on `live`, and on nothing else that
+    /// it has read so far. A model checker can then merge the histories that lead to this place.
+    #[inline]
+    fn remember_only(_live: impl Hash) {}
 }
 
 /// Mutual exclusion. There is no `try_lock`, which loom does not model faithfully.
@@ -70,6 +89,19 @@ pub trait Mutex<T>: Send + Sync {
     fn new(value: T) -> Self;
     /// Blocks until the lock is free, and holds it until the guard is dropped.
     fn lock(&self) -> impl DerefMut<Target = T>;
+
+    /// Like `new`, for a value whose `Hash` covers all that can affect a thread that reads it.
+    /// A model checker can then recognise a value that it has met before.
+    fn comparable(value: T) -> Self
+    where
+        Self: Sized,
+        T: Hash,
+    {
+        Self::new(value)
+    }
+
+    /// Tells a model checker's hasher which mutex this is.
+    fn identify(&self, _hasher: &mut impl Hasher) {}
 }
 
 /// An atomic integer. Every operation is sequentially consistent, and arithmetic wraps.

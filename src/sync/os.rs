@@ -1,6 +1,7 @@
 //! The backend of real threads.
 
 use std::cell::Cell;
+use std::hash::{Hash, Hasher};
 use std::io;
 use std::ops::DerefMut;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
@@ -29,6 +30,12 @@ pub struct Thread(thread::Thread);
 impl PartialEq for Thread {
     fn eq(&self, other: &Self) -> bool {
         self.0.id() == other.0.id()
+    }
+}
+
+impl Hash for Thread {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.id().hash(hasher);
     }
 }
 

@@ -4,6 +4,7 @@
 //! a condition variable's order, which differs between the backends.
 
 use std::collections::VecDeque;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use super::{Atomic, Backend, Mutex, Time};
@@ -14,11 +15,18 @@ pub(crate) struct Waiter<B: Backend, M: Send> {
     mailbox: B::Mutex<Option<M>>,
 }
 
-impl<B: Backend, M: Send> Waiter<B, M> {
+impl<B: Backend, M: Send> Hash for Waiter<B, M> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.thread.hash(hasher);
+        self.mailbox.identify(hasher);
+    }
+}
+
+impl<B: Backend, M: Send + Hash> Waiter<B, M> {
     pub fn current() -> Arc<Self> {
         Arc::new(Self {
             thread: B::current(),
-            mailbox: Mutex::new(None),
+            mailbox: Mutex::comparable(None),
         })
     }
 
@@ -65,7 +73,7 @@ impl<B: Backend> Signal<B> {
     pub fn new() -> Self {
         Self {
             waiting: Atomic::new(0),
-            list: Mutex::new(VecDeque::new()),
+            list: Mutex::comparable(VecDeque::new()),
         }
     }
 

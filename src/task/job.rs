@@ -1,6 +1,7 @@
 //! A unit of work, as the queues hold it.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::{Token, unwind};
 use crate::sync::{Std, unique};
@@ -167,6 +168,14 @@ impl<F: FnOnce() + Send + 'static> From<F> for Job {
     #[inline]
     fn from(work: F) -> Self {
         Self::new(work)
+    }
+}
+
+/// A job hashes as its id does, but 128 bits wide. Ids differ from one execution of a model to the
+/// next, and the width lets a checker tell them from other numbers.
+impl Hash for Job {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_u128(self.id.0.into());
     }
 }
 
