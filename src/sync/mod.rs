@@ -7,8 +7,8 @@ mod loom;
 mod os;
 #[cfg(feature = "shuttle")]
 mod shuttle;
-pub mod sim;
 mod signal;
+pub mod sim;
 mod time;
 mod unique;
 

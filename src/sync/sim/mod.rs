@@ -152,7 +152,11 @@ impl<C: Checker> World<C> {
             }
             let steps = STEPS.get();
             C::yield_now();
-            idle_yields = if STEPS.get() == steps { idle_yields + 1 } else { 0 };
+            idle_yields = if STEPS.get() == steps {
+                idle_yields + 1
+            } else {
+                0
+            };
         }
     }
 }
