@@ -106,6 +106,8 @@ words! {
         BeforeIsEmpty = "before_is_empty",
         /// After it has.
         AfterIsEmpty = "after_is_empty",
+        /// Any of these, or any other place where the adapter can stop a thread. It may have a lock.
+        Any = "any",
     }
 }
 

@@ -17,7 +17,7 @@ pub use config::{Config, Policy, Queue, Span};
 pub use history::{
     Creation, Event, FORMAT_VERSION, Header, History, HistoryError, Point, Reported, Thread,
 };
-pub use op::{Op, Outcome, Status, Task, TaskId};
+pub use op::{Misuse, Op, Outcome, Status, Task, TaskId};
 pub use rule::Rule;
 pub use scenario::{Call, Fact, Fault, HoldId, Lane, Scenario, ScenarioError, Step};
 pub use verdict::{Hole, Profile, Report, TraceStep, Verdict, Violation};

@@ -191,6 +191,14 @@ pub enum Op {
     IsShutdown,
     /// Returns whether the pool has terminated.
     IsTerminated,
+    /// Returns whether the pool is shut down and not yet terminated.
+    IsTerminating,
+    /// Returns whether this is the keep-alive time.
+    HasKeepAlive { keep_alive: Span },
+    /// Returns whether core workers may retire.
+    CoreTimeout,
+    /// Passes an argument that no pool may accept. Returns `invalid`, and changes nothing.
+    Misuse { misuse: Misuse },
     /// Returns the core size.
     CoreSize,
     /// Returns the maximum size.
@@ -212,7 +220,7 @@ pub enum Op {
 }
 
 impl Op {
-    const BARE: [(Self, &str); 16] = [
+    const BARE: [(Self, &str); 18] = [
         (Self::Purge, "purge"),
         (Self::Shutdown, "shutdown"),
         (Self::ShutdownNow, "shutdown_now"),
@@ -220,6 +228,8 @@ impl Op {
         (Self::PrestartAll, "prestart_all"),
         (Self::IsShutdown, "is_shutdown"),
         (Self::IsTerminated, "is_terminated"),
+        (Self::IsTerminating, "is_terminating"),
+        (Self::CoreTimeout, "core_timeout"),
         (Self::CoreSize, "core_size"),
         (Self::MaxSize, "max_size"),
         (Self::PoolSize, "pool_size"),
@@ -231,7 +241,7 @@ impl Op {
         (Self::Queue, "queue"),
     ];
 
-    const WITH_ARGUMENTS: [&str; 13] = [
+    const WITH_ARGUMENTS: [&str; 15] = [
         "execute TASK [OPTION...]",
         "submit TASK [OPTION...]",
         "cancel TASK",
@@ -245,6 +255,8 @@ impl Op {
         "set_keep_alive zero|short|long",
         "set_core_timeout true|false",
         "set_policy POLICY",
+        "has_keep_alive zero|short|long",
+        "misuse MISUSE",
     ];
 
     /// The task that this call submits, if it submits one.
@@ -299,6 +311,8 @@ impl fmt::Display for Op {
             Self::SetKeepAlive { keep_alive } => write!(f, "set_keep_alive {keep_alive}"),
             Self::SetCoreTimeout { allow } => write!(f, "set_core_timeout {allow}"),
             Self::SetPolicy { policy } => write!(f, "set_policy {policy}"),
+            Self::HasKeepAlive { keep_alive } => write!(f, "has_keep_alive {keep_alive}"),
+            Self::Misuse { misuse } => write!(f, "misuse {misuse}"),
             _ => {
                 let bare = Self::BARE.iter().find(|(op, _)| op == self);
                 f.write_str(bare.expect("every other call has no arguments").1)
@@ -351,11 +365,43 @@ impl FromStr for Op {
             ("set_policy", [policy]) => Self::SetPolicy {
                 policy: policy.parse()?,
             },
+            ("has_keep_alive", [span]) => Self::HasKeepAlive {
+                keep_alive: span.parse()?,
+            },
+            ("misuse", [misuse]) => Self::Misuse {
+                misuse: misuse.parse()?,
+            },
             _ => match Self::BARE.iter().find(|(_, bare)| *bare == name) {
                 Some(&(op, _)) if arguments.is_empty() => op,
                 _ => return Err(Self::misuse(&name)),
             },
         })
+    }
+}
+
+words! {
+    /// A bad argument. The `new` ones go to the constructor of another pool.
+    Misuse, "a misuse" {
+        /// Submitting no task.
+        NullTask = "null_task",
+        /// Setting no policy.
+        NullPolicy = "null_policy",
+        /// Setting no thread factory.
+        NullFactory = "null_factory",
+        /// Setting a core size of -1.
+        NegativeCore = "negative_core",
+        /// Setting a keep-alive time of -1.
+        NegativeKeepAlive = "negative_keep_alive",
+        /// A core size of -1.
+        NewNegativeCore = "new_negative_core",
+        /// Both sizes 0.
+        NewZeroMax = "new_zero_max",
+        /// A core size of 2 and a maximum of 1.
+        NewCoreAboveMax = "new_core_above_max",
+        /// A keep-alive time of -1.
+        NewNegativeKeepAlive = "new_negative_keep_alive",
+        /// No queue.
+        NewNullQueue = "new_null_queue",
     }
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use crate::spec::history::{Point, Thread};
 use crate::spec::op::{Op, Outcome, TaskId, parse_task_list, task_id, task_list};
-use crate::spec::words::{joined, numbered, serde_as_text, words};
+use crate::spec::words::{joined, number, numbered, serde_as_text, words};
 
 /// Names a hold: `h1`, `h2`, ...
 pub type HoldId = u32;
@@ -69,12 +69,14 @@ pub enum Step {
     Wait { client: u32 },
     /// `release t1`: opens the task's gate for one run.
     Release { task: TaskId },
-    /// `hold h1 POINT [THREAD]`: the next thread to reach the point stops there. A thread that is
-    /// named must be that one; workers are numbered from `w0` in the order of their creation.
+    /// `hold h1 POINT [THREAD] [skip=N]`: after N arrivals, the next thread to reach the point
+    /// stops there. If a thread is named, only it counts; workers are numbered from `w0` in the
+    /// order of their creation.
     Hold {
         id: HoldId,
         point: Point,
         thread: Option<Thread>,
+        skip: u32,
     },
     /// `reach h1`: waits until a thread has stopped at the hold, or the pool is at rest.
     Reach { id: HoldId },
@@ -173,14 +175,18 @@ impl fmt::Display for Step {
             Self::Hold {
                 id,
                 point,
-                thread: None,
-            } => write!(f, "hold h{id} {point}"),
-            Self::Hold {
-                id,
-                point,
-                thread: Some(thread),
+                thread,
+                skip,
             } => {
-                write!(f, "hold h{id} {point} {thread}")
+                write!(f, "hold h{id} {point}")?;
+                thread
+                    .iter()
+                    .try_for_each(|thread| write!(f, " {thread}"))?;
+                if *skip > 0 {
+                    write!(f, " skip={skip}")
+                } else {
+                    Ok(())
+                }
             }
             Self::Reach { id } => write!(f, "reach h{id}"),
             Self::Resume { id } => write!(f, "resume h{id}"),
@@ -195,7 +201,7 @@ impl fmt::Display for Step {
 const USAGES: [&str; 9] = [
     "wait CLIENT",
     "release TASK",
-    "hold HOLD POINT [THREAD]",
+    "hold HOLD POINT [THREAD] [skip=N]",
     "reach HOLD",
     "resume HOLD",
     "fail FAULT",
@@ -217,16 +223,21 @@ impl FromStr for Step {
             ["release", task] => Self::Release {
                 task: task_id(task)?,
             },
-            ["hold", id, point] => Self::Hold {
-                id: hold(id)?,
-                point: point.parse()?,
-                thread: None,
-            },
-            ["hold", id, point, thread] => Self::Hold {
-                id: hold(id)?,
-                point: point.parse()?,
-                thread: Some(thread.parse()?),
-            },
+            ["hold", id, point, ref options @ ..] if options.len() <= 2 => {
+                let (mut thread, mut skip) = (None, 0);
+                for option in options {
+                    match option.strip_prefix("skip=") {
+                        Some(arrivals) => skip = number(arrivals)?,
+                        None => thread = Some(option.parse()?),
+                    }
+                }
+                Self::Hold {
+                    id: hold(id)?,
+                    point: point.parse()?,
+                    thread,
+                    skip,
+                }
+            }
             ["reach", id] => Self::Reach { id: hold(id)? },
             ["resume", id] => Self::Resume { id: hold(id)? },
             ["fail", fault] => Self::Fail(fault.parse()?),
