@@ -60,7 +60,7 @@ impl Refusal {
 }
 
 impl<B: Backend> Core<B> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn execute(self: &Arc<Self>, mut job: Job) -> Result<Admission, Refusal> {
         let mut ctl = self.ctl.load();
 
@@ -103,7 +103,7 @@ impl<B: Backend> Core<B> {
     }
 
     /// Makes sure that the task just queued will run, or takes it back.
-    #[inline]
+    #[inline(always)]
     fn recheck(self: &Arc<Self>, id: TaskId) -> Result<(), Refusal> {
         let ctl = self.ctl.load();
 

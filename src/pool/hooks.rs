@@ -18,7 +18,7 @@ pub(super) struct Hooks {
 
 impl Hooks {
     /// Runs a task between its hooks, and says whether none of the three panicked (WRK-5).
-    #[inline]
+    #[inline(always)]
     pub fn run_between(&self, mut job: Job, token: &Token<'_>) -> bool {
         let id = job.id();
         if let Some(before) = &self.before
@@ -27,7 +27,7 @@ impl Hooks {
             self.discard(job); // repair P06
             return false;
         }
-        let panic = catch(move || job.run_with(token)).err();
+        let panic = catch(|| job.run_with(token)).err();
         let after_returned = (self.after.as_ref())
             .is_none_or(|after| contain(|| after(id, panic.as_deref())).is_some());
         panic.map(dispose).is_none() && after_returned

@@ -46,12 +46,9 @@ pub(super) struct Worker<B: Backend> {
 }
 
 impl<B: Backend> Worker<B> {
-    #[inline]
-    pub fn while_active<T>(&self, run_task: impl FnOnce() -> T) -> T {
+    #[inline(always)]
+    pub fn toggle_active(&self) {
         self.progress.fetch_add(1);
-        let result = run_task();
-        self.progress.fetch_add(1);
-        result
     }
 }
 

@@ -81,7 +81,7 @@ impl<B: Backend> ThreadPool<B> {
         work: impl FnOnce(&Token<'_>) -> T + Send + 'static,
     ) -> (Job, TaskHandle<T, B>) {
         let (promise, handle) = Promise::new(None);
-        (promise.keep_with(work), handle)
+        (promise.keep_with(handle.id(), work), handle)
     }
 
     fn submit_by<T: Send + 'static>(

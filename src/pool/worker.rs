@@ -20,26 +20,35 @@ enum Exit {
 
 impl<B: Backend> Core<B> {
     /// WRK-5.
-    pub(super) fn run_worker(self: &Arc<Self>, worker: &Worker<B>, mut first: Option<Job>) {
+    pub(super) fn run_worker(self: &Arc<Self>, worker: &Worker<B>, first: Option<Job>) {
         let stop = Stop { core: self, worker };
         let token = Token::new::<B>(Some(&stop));
         let mut listener = Listener::default();
-        let exit = loop {
-            let Some(job) = first.take().or_else(|| self.get_task(&mut listener)) else {
-                break Exit::Retired;
-            };
-            if !worker.while_active(|| self.hooks.run_between(job, &token)) {
-                break Exit::Crashed;
-            }
+        let mut survived = first.is_none_or(|job| self.run_task(worker, job, &token));
+        while survived && let Some(job) = self.get_task(&mut listener) {
+            survived = self.run_task(worker, job, &token);
+        }
+        let exit = if survived {
+            Exit::Retired
+        } else {
+            Exit::Crashed
         };
         self.process_worker_exit(worker, exit);
+    }
+
+    #[inline(always)]
+    fn run_task(&self, worker: &Worker<B>, job: Job, token: &Token<'_>) -> bool {
+        worker.toggle_active();
+        let survived = self.hooks.run_between(job, token);
+        worker.toggle_active();
+        survived
     }
 
     /// The worker's next task. Gives `None`, with the worker's slot freed, if:
     /// - the pool has stopped, or has shut down and has no backlog (WRK-6);
     /// - there are more workers than the maximum (WRK-8);
     /// - it has been idle for the keep-alive time, and the pool can spare it (WRK-7).
-    #[inline]
+    #[inline(always)]
     fn get_task(&self, listener: &mut Listener) -> Option<Job> {
         let mut timed_out = false;
         loop {

@@ -1,8 +1,7 @@
 //! Earliest due first, and none before its time (QUE-9).
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use super::{Polled, TaskQueue};
 use crate::sync::{Backend, Mutex, Std, Time};
@@ -11,23 +10,47 @@ use crate::task::{Job, TaskId};
 /// The queue behind [`Queue::delay`](super::Queue::delay).
 pub struct Delay<B: Backend = Std>(B::Mutex<Timers>);
 
-/// When a task is due, then the order in which it came.
-type Place = (Time, u64);
+/// A task's place in time. Among equal times, the earlier offer goes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Alarm {
+    due: Time,
+    offer: u64,
+    task: u64,
+}
 
+/// Removing a task leaves its alarm in the heap, to be skipped when it comes to the top or swept
+/// out when most alarms are like it. So each operation takes O(log n), on average.
 #[derive(Default)]
 struct Timers {
-    jobs: BTreeMap<Place, Job>,
-    places: FxHashMap<TaskId, Place>,
-    offered: u64,
+    alarms: BinaryHeap<Reverse<Alarm>>,
+    /// Each task by its id, with the offer that its live alarm carries.
+    jobs: BTreeMap<u64, (u64, Job)>,
+    offers: u64,
 }
 
 impl Timers {
-    fn remove(&mut self, id: TaskId) -> Option<Job> {
-        let place = self.places.remove(&id)?;
-        if self.places.len() < self.places.capacity() / 16 {
-            self.places.shrink_to(64.max(self.places.len() * 2));
+    fn job(&self, alarm: Alarm) -> Option<&Job> {
+        let (offer, job) = self.jobs.get(&alarm.task)?;
+        (*offer == alarm.offer).then_some(job)
+    }
+
+    fn live_alarms(&self) -> impl Iterator<Item = Reverse<Alarm>> {
+        (self.alarms.iter().copied()).filter(|alarm| self.job(alarm.0).is_some())
+    }
+
+    fn earliest(&mut self) -> Option<Alarm> {
+        while self.job(self.alarms.peek()?.0).is_none() {
+            self.alarms.pop();
         }
-        self.jobs.remove(&place)
+        Some(self.alarms.peek()?.0)
+    }
+
+    fn remove(&mut self, task: u64) -> Option<Job> {
+        let (_, job) = self.jobs.remove(&task)?;
+        if self.alarms.capacity() > 64 + 8 * self.jobs.len() {
+            self.alarms = self.live_alarms().collect();
+        }
+        Some(job)
     }
 }
 
@@ -35,12 +58,12 @@ impl<B: Backend> Delay<B> {
     /// Like [`TaskQueue::extract`], but `select` also sees when each task is due.
     pub(crate) fn extract_by_due(&self, mut select: impl FnMut(Time, &Job) -> bool) -> Vec<Job> {
         let mut timers = self.0.lock();
-        let selected = timers
-            .jobs
-            .iter()
-            .filter(|((due, _), job)| select(*due, job));
-        let ids: Vec<_> = selected.map(|(_, job)| job.id()).collect();
-        ids.into_iter().filter_map(|id| timers.remove(id)).collect()
+        let mut alarms: Vec<_> = timers.live_alarms().map(|alarm| alarm.0).collect();
+        alarms.sort_unstable();
+        alarms.retain(|&alarm| timers.job(alarm).is_some_and(|job| select(alarm.due, job)));
+        (alarms.iter())
+            .filter_map(|alarm| timers.remove(alarm.task))
+            .collect()
     }
 }
 
@@ -57,23 +80,19 @@ impl<B: Backend> TaskQueue for Delay<B> {
 
     fn offer_at(&self, due: Time, job: Job) -> Result<(), Job> {
         let mut timers = self.0.lock();
-        timers.offered += 1;
-        let place = (due, timers.offered);
-        timers.places.insert(job.id(), place);
-        timers.jobs.insert(place, job);
+        timers.offers += 1;
+        let (offer, task) = (timers.offers, job.id().number());
+        timers.alarms.push(Reverse(Alarm { due, offer, task }));
+        timers.jobs.insert(task, (offer, job));
         Ok(())
     }
 
     fn poll(&self) -> Polled {
         let mut timers = self.0.lock();
-        let Some((&(due, _), job)) = timers.jobs.first_key_value() else {
-            return Polled::Empty;
-        };
-        if due > B::now() {
-            return Polled::NotBefore(due);
+        match timers.earliest() {
+            Some(alarm) if alarm.due > B::now() => Polled::NotBefore(alarm.due),
+            due => due.and_then(|alarm| timers.remove(alarm.task)).into(),
         }
-        let id = job.id();
-        timers.remove(id).into()
     }
 
     fn extract(&self, select: &mut dyn FnMut(&Job) -> bool) -> Vec<Job> {
@@ -85,7 +104,7 @@ impl<B: Backend> TaskQueue for Delay<B> {
     }
 
     fn remove(&self, id: TaskId) -> Option<Job> {
-        self.0.lock().remove(id)
+        self.0.lock().remove(id.number())
     }
 
     fn restore(&self, job: Job) -> Result<(), Job> {

@@ -1,6 +1,8 @@
 //! Last in, first out (QUE-7).
 
-use super::store::Line;
+use std::collections::VecDeque;
+
+use super::line::{self, SPARE};
 use super::{Polled, TaskQueue};
 use crate::sync::{Backend, Mutex, Std};
 use crate::task::{Job, TaskId};
@@ -8,7 +10,7 @@ use crate::task::{Job, TaskId};
 /// The queue behind [`Queue::lifo`](super::Queue::lifo).
 pub struct Lifo<B: Backend = Std> {
     /// Newest first.
-    line: B::Mutex<Line>,
+    line: B::Mutex<VecDeque<Job>>,
     capacity: usize,
 }
 
@@ -16,7 +18,7 @@ impl<B: Backend> Lifo<B> {
     /// An empty queue that holds at most `capacity` tasks.
     pub fn new(capacity: usize) -> Self {
         Self {
-            line: Mutex::comparable(Line::default()),
+            line: Mutex::comparable(VecDeque::new()),
             capacity,
         }
     }
@@ -33,13 +35,15 @@ impl<B: Backend> TaskQueue for Lifo<B> {
     }
 
     fn poll(&self) -> Polled {
-        self.line.lock().pop_front().into()
+        let mut line = self.line.lock();
+        if line.is_empty() {
+            line.shrink_to(SPARE);
+        }
+        line.pop_front().into()
     }
 
     fn extract(&self, select: &mut dyn FnMut(&Job) -> bool) -> Vec<Job> {
-        let mut selected = Vec::new();
-        self.line.lock().extract(select, &mut selected);
-        selected
+        line::extract(&mut self.line.lock(), select)
     }
 
     fn len(&self) -> usize {
@@ -47,7 +51,7 @@ impl<B: Backend> TaskQueue for Lifo<B> {
     }
 
     fn remove(&self, id: TaskId) -> Option<Job> {
-        self.line.lock().remove(id)
+        line::remove(&mut self.line.lock(), id)
     }
 
     fn evict(&self) -> Option<Job> {

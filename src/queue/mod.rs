@@ -7,6 +7,7 @@ mod delay;
 mod fifo;
 mod idle;
 mod lifo;
+mod line;
 mod priority;
 mod store;
 mod work_queue;
@@ -24,6 +25,7 @@ pub(crate) use work_queue::{Taken, WorkQueue};
 
 use crate::sync::Backend;
 use idle::Pick;
+use work_queue::Store;
 
 /// The kind of queue that a pool is built with.
 ///
@@ -104,7 +106,7 @@ impl Queue {
 
     pub(crate) fn build<B: Backend>(self) -> WorkQueue<B> {
         let (store, hand_off): (Arc<dyn TaskQueue>, _) = match self.0 {
-            Kind::Fifo(capacity) => (Arc::new(Fifo::<B>::new(capacity)), None),
+            Kind::Fifo(capacity) => return WorkQueue::new(Store::Fifo(Fifo::new(capacity)), None),
             Kind::Lifo(capacity) => (Arc::new(Lifo::<B>::new(capacity)), None),
             Kind::Priority(capacity) => (Arc::new(Priority::<B>::new(capacity)), None),
             Kind::Delay => (Arc::new(Delay::<B>::default()), None),
@@ -112,7 +114,7 @@ impl Queue {
             Kind::HandOff(pick) => (Arc::new(Lifo::<B>::new(0)), Some(pick)),
             Kind::Ready(store) => (store, None),
         };
-        WorkQueue::new(store, hand_off)
+        WorkQueue::new(Store::Other(store), hand_off)
     }
 }
 

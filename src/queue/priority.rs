@@ -1,9 +1,9 @@
 //! Highest priority first, and equals in the order they came (QUE-8).
 
-use std::collections::BTreeMap;
 use std::collections::btree_map::OccupiedEntry;
+use std::collections::{BTreeMap, VecDeque};
 
-use super::store::Line;
+use super::line;
 use super::{Polled, TaskQueue};
 use crate::sync::{Backend, Mutex, Std};
 use crate::task::Job;
@@ -22,6 +22,7 @@ struct Levels {
     len: usize,
 }
 
+type Line = VecDeque<Job>;
 type Level<'a> = OccupiedEntry<'a, i32, Line>;
 
 impl Levels {
@@ -69,7 +70,7 @@ impl<B: Backend> TaskQueue for Priority<B> {
         let mut selected = Vec::new();
         let mut levels = self.levels.lock();
         for line in levels.lines.values_mut().rev() {
-            line.extract(select, &mut selected);
+            selected.extend(line::extract(line, select));
         }
         levels.lines.retain(|_, line| !line.is_empty());
         levels.len -= selected.len();

@@ -1,7 +1,5 @@
 //! What the pool asks of a queue.
 
-use std::collections::VecDeque;
-
 use crate::sync::Time;
 use crate::task::{Job, TaskId};
 
@@ -124,75 +122,5 @@ pub trait TaskQueue: Send + Sync + 'static {
     fn offer_at(&self, due: Time, job: Job) -> Result<(), Job> {
         let _ = due;
         Err(job)
-    }
-}
-
-/// A line of tasks that takes little more memory than they need, and gives it back after a burst.
-#[derive(Default, Hash)]
-pub(super) struct Line(VecDeque<Job>);
-
-impl Line {
-    /// Room for this many tasks is kept for reuse.
-    const SPARE: usize = 1 << 14;
-
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    #[inline]
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    #[inline]
-    pub fn push_back(&mut self, job: Job) {
-        self.make_room();
-        self.0.push_back(job);
-    }
-
-    pub fn push_front(&mut self, job: Job) {
-        self.make_room();
-        self.0.push_front(job);
-    }
-
-    #[inline]
-    pub fn pop_front(&mut self) -> Option<Job> {
-        self.trim();
-        self.0.pop_front()
-    }
-
-    pub fn pop_back(&mut self) -> Option<Job> {
-        self.0.pop_back()
-    }
-
-    /// Looks from both ends at once, since the oldest and newest tasks are the usual targets.
-    pub fn remove(&mut self, id: TaskId) -> Option<Job> {
-        let len = self.len();
-        let mut inwards = (0..len.div_ceil(2)).flat_map(|step| [len - 1 - step, step]);
-        let place = inwards.find(|&place| self.0[place].id() == id)?;
-        self.0.remove(place)
-    }
-
-    pub fn extract(&mut self, select: &mut dyn FnMut(&Job) -> bool, into: &mut Vec<Job>) {
-        let mut jobs = Vec::from(std::mem::take(&mut self.0));
-        into.extend(jobs.extract_if(.., |job| select(job)));
-        self.0 = jobs.into();
-        self.trim();
-    }
-
-    /// A long line grows by an eighth rather than doubling.
-    #[inline]
-    fn make_room(&mut self) {
-        if self.len() == self.0.capacity() && self.len() >= Self::SPARE {
-            self.0.reserve_exact(self.len() / 8);
-        }
-    }
-
-    #[inline]
-    fn trim(&mut self) {
-        if self.len() <= 1 && self.0.capacity() > Self::SPARE {
-            self.0.shrink_to_fit();
-        }
     }
 }

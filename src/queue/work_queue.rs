@@ -1,10 +1,11 @@
 //! A store and its idle workers, joined into the blocking queue that the pool uses.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::idle::{Idle, Listener, Pick};
-use super::{Polled, TaskQueue};
+use super::{Fifo, Polled, TaskQueue};
 use crate::sync::{Atomic, Backend, Signal, Time};
 use crate::task::{Job, TaskId};
 
@@ -21,8 +22,26 @@ pub(crate) enum Taken {
     Alerted,
 }
 
+/// The default queue has a variant of its own, so that its `offer` and `poll` can be inlined.
+#[expect(clippy::large_enum_variant, reason = "there is one for each pool")]
+pub(super) enum Store<B: Backend> {
+    Fifo(Fifo<B>),
+    Other(Arc<dyn TaskQueue>),
+}
+
+impl<B: Backend> Deref for Store<B> {
+    type Target = dyn TaskQueue;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Fifo(fifo) => fifo,
+            Self::Other(other) => &**other,
+        }
+    }
+}
+
 pub(crate) struct WorkQueue<B: Backend> {
-    store: Arc<dyn TaskQueue>,
+    store: Store<B>,
     hand_off: Option<Pick>,
     idle: Idle<B>,
     /// Some sleeper will wake by this time, so no other need wake for a task due then or later.
@@ -32,7 +51,7 @@ pub(crate) struct WorkQueue<B: Backend> {
 }
 
 impl<B: Backend> WorkQueue<B> {
-    pub(super) fn new(store: Arc<dyn TaskQueue>, hand_off: Option<Pick>) -> Self {
+    pub(super) fn new(store: Store<B>, hand_off: Option<Pick>) -> Self {
         Self {
             store,
             hand_off,
@@ -42,13 +61,16 @@ impl<B: Backend> WorkQueue<B> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn offer(&self, job: Job) -> Result<(), Job> {
-        if let Some(pick) = self.hand_off {
-            let refused = self.idle.call(pick, Some(job)).err().flatten();
-            return refused.map_or(Ok(()), Err);
+        match (&self.store, self.hand_off) {
+            (Store::Fifo(fifo), _) => fifo.offer(job)?,
+            (Store::Other(other), None) => other.offer(job)?,
+            (_, Some(pick)) => {
+                let refused = self.idle.call(pick, Some(job)).err().flatten();
+                return refused.map_or(Ok(()), Err);
+            }
         }
-        self.store.offer(job)?;
         self.idle.ensure_searcher();
         Ok(())
     }
@@ -98,10 +120,16 @@ impl<B: Backend> WorkQueue<B> {
     }
 
     /// The next task, if one is ready.
-    #[inline]
+    #[inline(always)]
     pub fn poll(&self) -> Option<Job> {
-        let job = self.store.poll().ready();
-        job.inspect(|_| self.room.notify_one())
+        let job = match &self.store {
+            Store::Fifo(fifo) => fifo.poll().ready(),
+            Store::Other(other) => other.poll().ready(),
+        };
+        if job.is_some() {
+            self.room.notify_one();
+        }
+        job
     }
 
     /// Waits for a task, for at most `keep_alive`. Call it when `poll` has found none.

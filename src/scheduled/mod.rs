@@ -114,7 +114,9 @@ impl<B: Backend> ScheduledPool<B> {
         work: impl FnOnce(&Token<'_>) -> T + Send + 'static,
     ) -> Result<TaskHandle<T, B>, Rejected> {
         let (promise, handle) = Promise::new(Some(self.home()));
-        self.0.pool.execute_after(delay, promise.keep_with(work))?;
+        self.0
+            .pool
+            .execute_after(delay, promise.keep_with(handle.id(), work))?;
         Ok(handle)
     }
 
@@ -163,6 +165,7 @@ impl<B: Backend> ScheduledPool<B> {
         let due = Time::after::<B>(delay);
         let periodic = Periodic {
             lease: Arc::clone(&self.0.lease),
+            id: handle.id(),
             cadence,
             due,
             work,
@@ -239,7 +242,7 @@ impl<B: Backend> Scheduler<B> {
         let horizon = if self.run_delayed { horizon } else { B::now() };
         let end_periodic = self.lease.outlives_shutdown.load() == 0;
         let unwanted = (self.timers).extract_by_due(|due, job| {
-            if job.periodic {
+            if job.is_periodic() {
                 end_periodic
             } else {
                 due > horizon

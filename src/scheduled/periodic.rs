@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::cancel;
 use crate::pool::{Core, RunState};
 use crate::sync::{Atomic, Backend, Time};
-use crate::task::{Interrupt, Job, JoinError, Promise, Token};
+use crate::task::{Interrupt, Job, JoinError, Promise, TaskId, Token};
 
 /// When a periodic task is next due.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +45,7 @@ impl<B: Backend> Lease<B> {
 
 pub(super) struct Periodic<F, B: Backend> {
     pub lease: Arc<Lease<B>>,
+    pub id: TaskId,
     pub cadence: Cadence,
     pub due: Time,
     pub work: F,
@@ -52,9 +53,7 @@ pub(super) struct Periodic<F, B: Backend> {
 
 impl<F: FnMut(&Token<'_>) + Send + 'static, B: Backend> Periodic<F, B> {
     pub fn into_job(self, promise: Promise<Infallible, B>) -> Job {
-        let mut job = promise.into_job(|promise, token| self.run(promise, token));
-        job.periodic = true;
-        job
+        (promise.into_job(self.id, |promise, token| self.run(promise, token))).periodic()
     }
 
     fn run(mut self, promise: Promise<Infallible, B>, token: &Token<'_>) {

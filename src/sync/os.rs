@@ -5,7 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::io;
 use std::ops::DerefMut;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::SeqCst};
-use std::sync::{self, Arc, LazyLock, PoisonError};
+use std::sync::{self, Arc, LazyLock};
 use std::thread;
 use std::time::Instant;
 
@@ -16,7 +16,7 @@ use super::{Atomic, Backend, Mutex, Time};
 pub struct Std;
 
 /// How often a thread yields and looks again before it sleeps.
-const YIELDS: u32 = 16;
+const YIELDS: u32 = 8;
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -115,8 +115,20 @@ impl<T: Send> Mutex<T> for sync::Mutex<T> {
 
     #[inline]
     fn lock(&self) -> impl DerefMut<Target = T> {
-        self.lock().unwrap_or_else(PoisonError::into_inner)
+        self.try_lock().ok().unwrap_or_else(|| lock_contended(self))
     }
+}
+
+/// Two threads that take turns at a lock pass its cache line to and fro, and together do less than
+/// one would alone. So the loser steps aside, and its core goes to a thread with other work.
+#[cold]
+fn lock_contended<T>(mutex: &sync::Mutex<T>) -> sync::MutexGuard<'_, T> {
+    (Std::spin(|| mutex.try_lock().ok())).unwrap_or_else(|| {
+        mutex.lock().unwrap_or_else(|poisoned| {
+            mutex.clear_poison();
+            poisoned.into_inner()
+        })
+    })
 }
 
 macro_rules! sequentially_consistent {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::task::{Wake, Waker};
 use std::time::Duration;
 
-use super::promise::Watcher;
+use super::cell::Watcher;
 use super::{JoinError, TaskHandle};
 use crate::sync::{Backend, Mutex, Signal, Std, Time};
 

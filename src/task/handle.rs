@@ -4,15 +4,37 @@ use std::any::Any;
 use std::error::Error;
 use std::fmt;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use sync_wrapper::SyncWrapper;
 
 use super::TaskId;
-use super::promise::{Cancel, Cell, Watcher};
+use super::cell::{Cancel, Cell, Watcher};
 use crate::sync::{Backend, Std, Time};
+
+/// A pool that a cancelled task leaves at once (SCH-6).
+pub(crate) trait Home: Send + Sync {
+    fn unqueue(&self, id: TaskId);
+}
+
+/// Which task a handle is for, and where.
+#[derive(Clone)]
+struct Address {
+    id: TaskId,
+    home: Option<Weak<dyn Home>>,
+}
+
+impl Address {
+    fn cancel(&self, cell: &dyn Cancel) -> bool {
+        let cancelled = cell.cancel();
+        if cancelled && let Some(home) = self.home.as_ref().and_then(Weak::upgrade) {
+            home.unqueue(self.id);
+        }
+        cancelled
+    }
+}
 
 /// The result of a task, when it comes. Block on it with [`join`](Self::join), or `.await` it on
 /// any runtime.
@@ -27,12 +49,19 @@ use crate::sync::{Backend, Std, Time};
 /// ```
 pub struct TaskHandle<T: Send, B: Backend = Std> {
     pub(super) cell: Arc<Cell<T, B>>,
+    address: Address,
 }
 
 impl<T: Send + 'static, B: Backend> TaskHandle<T, B> {
+    pub(super) fn new(cell: Arc<Cell<T, B>>, home: Option<Weak<dyn Home>>) -> Self {
+        let id = TaskId::fresh();
+        let address = Address { id, home };
+        Self { cell, address }
+    }
+
     /// The task's id.
     pub fn id(&self) -> TaskId {
-        self.cell.id
+        self.address.id
     }
 
     /// Whether [`join`](Self::join) would return at once.
@@ -73,12 +102,12 @@ impl<T: Send + 'static, B: Backend> TaskHandle<T, B> {
     /// A task that has not started never will (HND-2). One that is running sees it on its
     /// [`Token`](crate::Token), and its result is dropped (HND-3).
     pub fn cancel(&self) -> bool {
-        self.cell.cancel()
+        self.address.cancel(&*self.cell)
     }
 
     /// A way to cancel the task while this handle is being joined or awaited elsewhere.
     pub fn canceller(&self) -> Canceller {
-        Canceller(self.cell.clone())
+        Canceller(self.cell.clone(), self.address.clone())
     }
 
     pub(crate) fn wait(&self, deadline: Time) -> Option<Result<T, JoinError>> {
@@ -108,18 +137,18 @@ impl<T: Send, B: Backend> Future for TaskHandle<T, B> {
 
 impl<T: Send, B: Backend> fmt::Debug for TaskHandle<T, B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("TaskHandle").field(&self.cell.id).finish()
+        f.debug_tuple("TaskHandle").field(&self.address.id).finish()
     }
 }
 
 /// Cancels one task. Made by [`TaskHandle::canceller`].
 #[derive(Clone)]
-pub struct Canceller(Arc<dyn Cancel>);
+pub struct Canceller(Arc<dyn Cancel>, Address);
 
 impl Canceller {
     /// The same as [`TaskHandle::cancel`].
     pub fn cancel(&self) -> bool {
-        self.0.cancel()
+        self.1.cancel(&*self.0)
     }
 }
 
@@ -157,23 +186,29 @@ impl fmt::Display for JoinError {
 impl Error for JoinError {}
 
 /// A panic caught in a task.
-pub struct Panic(Box<(Option<String>, SyncWrapper<Box<dyn Any + Send>>)>);
+pub struct Panic(Box<Caught>);
+
+struct Caught {
+    message: Option<String>,
+    payload: SyncWrapper<Box<dyn Any + Send>>,
+}
 
 impl Panic {
     pub(super) fn new(payload: Box<dyn Any + Send>) -> Self {
         let literal = payload.downcast_ref::<&str>().map(ToString::to_string);
         let message = literal.or_else(|| payload.downcast_ref::<String>().cloned());
-        Self(Box::new((message, SyncWrapper::new(payload))))
+        let payload = SyncWrapper::new(payload);
+        Self(Box::new(Caught { message, payload }))
     }
 
     /// The message, if the payload is a string, as it is from `panic!`.
     pub fn message(&self) -> Option<&str> {
-        self.0.0.as_deref()
+        self.0.message.as_deref()
     }
 
     /// The payload, as [`std::panic::resume_unwind`] takes it.
     pub fn into_payload(self) -> Box<dyn Any + Send> {
-        self.0.1.into_inner()
+        self.0.payload.into_inner()
     }
 }
 

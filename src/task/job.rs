@@ -2,18 +2,24 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::num::NonZero;
 
+use super::body::{Body, Place, store};
 use super::{Token, unwind};
 use crate::sync::{Std, unique};
 
 /// The identity of a task. No two tasks in a process share one (QUE-6).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct TaskId(u64);
+pub struct TaskId(NonZero<u64>);
 
 impl TaskId {
     #[inline]
     pub(crate) fn fresh() -> Self {
-        Self(unique())
+        Self(NonZero::new(unique()).expect("unique numbers start at 1"))
+    }
+
+    pub(crate) fn number(self) -> u64 {
+        self.0.get()
     }
 }
 
@@ -21,52 +27,6 @@ impl fmt::Display for TaskId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "task {}", self.0)
     }
-}
-
-/// What a job does. `run` takes `&mut self` because an inline box cannot be moved out of.
-pub(super) trait Body: Send {
-    fn run(&mut self, token: &Token<'_>);
-    fn cancel(&self) {}
-    fn is_cancelled(&self) -> bool {
-        false
-    }
-}
-
-impl<F: FnOnce(&Token<'_>) + Send> Body for Option<F> {
-    fn run(&mut self, token: &Token<'_>) {
-        if let Some(work) = self.take() {
-            work(token);
-        }
-    }
-}
-
-impl<T: Body> Body for Box<T> {
-    fn run(&mut self, token: &Token<'_>) {
-        T::run(self, token);
-    }
-    fn cancel(&self) {
-        T::cancel(self);
-    }
-    fn is_cancelled(&self) -> bool {
-        T::is_cancelled(self)
-    }
-}
-
-/// Bodies of up to this many words need no allocation.
-const INLINE_WORDS: usize = 4;
-
-type Inline = stack_dst::ValueU<dyn Body, { INLINE_WORDS + 1 }>;
-
-#[inline]
-fn store<T: Body + 'static>(body: T) -> Inline {
-    let stored = if size_of::<T>() <= size_of::<[usize; INLINE_WORDS]>()
-        && align_of::<T>() <= align_of::<usize>()
-    {
-        Inline::new_stable(body, |body| body).ok()
-    } else {
-        Inline::new_stable(Box::new(body), |body| body).ok()
-    };
-    stored.expect("the body or its box fits")
 }
 
 /// A task that has not run yet.
@@ -86,14 +46,17 @@ fn store<T: Body + 'static>(body: T) -> Inline {
 /// }
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[repr(C)]
 pub struct Job {
-    body: Inline,
+    body: Place<4>,
+    /// A whole word, since moving a job with a narrower field stalls the processor.
+    priority: i64,
     id: TaskId,
-    priority: i32,
-    pub(crate) periodic: bool,
 }
 
-static_assertions::const_assert!(size_of::<Option<Job>>() <= 56);
+const PERIODIC: i64 = i64::MIN;
+
+static_assertions::const_assert!(size_of::<Option<Job>>() <= 48);
 
 impl Job {
     /// A job that calls `work`.
@@ -114,7 +77,6 @@ impl Job {
             body: store(body),
             id,
             priority: 0,
-            periodic: false,
         }
     }
 
@@ -122,7 +84,7 @@ impl Job {
     /// built-in queues ignore it.
     #[must_use]
     pub fn with_priority(mut self, priority: i32) -> Self {
-        self.priority = priority;
+        self.priority = priority.into();
         self
     }
 
@@ -136,7 +98,7 @@ impl Job {
     /// See [`with_priority`](Self::with_priority).
     #[inline]
     pub fn priority(&self) -> i32 {
-        self.priority
+        self.priority as i32
     }
 
     /// Whether the job has a handle that was cancelled. Running it then does nothing.
@@ -152,6 +114,16 @@ impl Job {
     #[inline]
     pub(crate) fn run_with(&mut self, token: &Token<'_>) {
         self.body.run(token);
+    }
+
+    /// Periodic jobs go only into a delay queue, so a value that no priority has can mark them.
+    pub(crate) fn periodic(mut self) -> Self {
+        self.priority = PERIODIC;
+        self
+    }
+
+    pub(crate) fn is_periodic(&self) -> bool {
+        self.priority == PERIODIC
     }
 
     pub(crate) fn cancel(&self) {
@@ -175,7 +147,7 @@ impl<F: FnOnce() + Send + 'static> From<F> for Job {
 /// next, and the width lets a checker tell them from other numbers.
 impl Hash for Job {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
-        hasher.write_u128(self.id.0.into());
+        hasher.write_u128(self.id.number().into());
     }
 }
 
@@ -183,7 +155,7 @@ impl fmt::Debug for Job {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Job")
             .field("id", &self.id)
-            .field("priority", &self.priority)
+            .field("priority", &self.priority())
             .finish_non_exhaustive()
     }
 }

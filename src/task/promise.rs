@@ -1,142 +1,32 @@
-//! The state that a task shares with its handle, and the task's side of it.
+//! The task's side of a handle.
 
-use std::mem;
 use std::sync::{Arc, Weak};
-use std::task::Waker;
 
-use super::job::Body;
-use super::{Interrupt, Job, JoinError, Panic, TaskHandle, TaskId, Token, unwind};
-use crate::sync::{Backend, Mutex};
-
-/// A pool that a cancelled task leaves at once (SCH-6).
-pub(crate) trait Home: Send + Sync {
-    fn unqueue(&self, id: TaskId);
-}
-
-/// Who waits for the outcome.
-pub(super) enum Watcher<B: Backend> {
-    Thread(B::Thread),
-    Future(Waker),
-}
-
-enum Outcome<T> {
-    Pending,
-    Ready(Result<T, JoinError>),
-    Collected,
-}
-
-struct State<T, B: Backend> {
-    outcome: Outcome<T>,
-    cancelled: bool,
-    watcher: Option<Watcher<B>>,
-    /// The task's thread, if it has slept on its token.
-    sleeper: Option<B::Thread>,
-}
-
-pub(super) struct Cell<T: Send, B: Backend> {
-    pub id: TaskId,
-    home: Option<Weak<dyn Home>>,
-    state: B::Mutex<State<T, B>>,
-}
-
-impl<T: Send, B: Backend> Cell<T, B> {
-    /// HND-1: the first outcome stands. Says whether this was the first.
-    fn resolve(&self, result: Result<T, JoinError>) -> bool {
-        let (watcher, sleeper) = {
-            let mut state = self.state.lock();
-            if !matches!(state.outcome, Outcome::Pending) {
-                return false;
-            }
-            state.cancelled = matches!(result, Err(JoinError::Cancelled));
-            state.outcome = Outcome::Ready(result);
-            let cancelled = state.cancelled;
-            (state.watcher.take(), state.sleeper.take_if(|_| cancelled))
-        };
-        sleeper.iter().for_each(B::unpark);
-        match watcher {
-            Some(Watcher::Thread(thread)) => B::unpark(&thread),
-            Some(Watcher::Future(waker)) => _ = unwind::contain(|| waker.wake()),
-            None => {}
-        }
-        true
-    }
-
-    pub fn is_finished(&self) -> bool {
-        !matches!(self.state.lock().outcome, Outcome::Pending)
-    }
-
-    /// Takes the outcome if there is one, and otherwise leaves `watcher` to be woken by it.
-    pub fn collect_or(&self, mut watcher: Option<Watcher<B>>) -> Option<Result<T, JoinError>> {
-        let outcome = {
-            let mut state = self.state.lock();
-            if matches!(state.outcome, Outcome::Pending) {
-                // Swapped, so that the old waker's destructor runs outside the lock.
-                mem::swap(&mut state.watcher, &mut watcher);
-                return None;
-            }
-            mem::replace(&mut state.outcome, Outcome::Collected)
-        };
-        match outcome {
-            Outcome::Ready(result) => Some(result),
-            _ => panic!("a task handle was used after it gave its result"),
-        }
-    }
-}
-
-/// A cell, without its result type.
-pub(super) trait Cancel: Send + Sync {
-    fn cancel(&self) -> bool;
-}
-
-impl<T: Send, B: Backend> Cancel for Cell<T, B> {
-    fn cancel(&self) -> bool {
-        let cancelled = self.resolve(Err(JoinError::Cancelled));
-        if cancelled && let Some(home) = self.home.as_ref().and_then(Weak::upgrade) {
-            home.unqueue(self.id);
-        }
-        cancelled
-    }
-}
-
-impl<T: Send, B: Backend> Interrupt for Cell<T, B> {
-    fn is_raised(&self) -> bool {
-        self.state.lock().cancelled
-    }
-
-    fn watch(&self) {
-        self.state.lock().sleeper = Some(B::current());
-    }
-}
+use super::body::Body;
+use super::cell::{Cancel, Cell};
+use super::{Home, Interrupt, Job, JoinError, Panic, TaskHandle, TaskId, Token, unwind};
+use crate::sync::Backend;
 
 /// The duty to resolve a handle. Dropping it resolves the handle too (HND-4).
 pub(crate) struct Promise<T: Send, B: Backend>(Option<Arc<Cell<T, B>>>);
 
 impl<T: Send + 'static, B: Backend> Promise<T, B> {
     pub fn new(home: Option<Weak<dyn Home>>) -> (Self, TaskHandle<T, B>) {
-        let cell = Arc::new(Cell {
-            id: TaskId::fresh(),
-            home,
-            state: Mutex::new(State {
-                outcome: Outcome::Pending,
-                cancelled: false,
-                watcher: None,
-                sleeper: None,
-            }),
-        });
-        (Self(Some(Arc::clone(&cell))), TaskHandle { cell })
+        let cell = Arc::new(Cell::new());
+        (Self(Some(Arc::clone(&cell))), TaskHandle::new(cell, home))
     }
 
     /// The job that runs `work` once and resolves the handle with what comes of it.
-    pub fn keep_with(self, work: impl FnOnce(&Token<'_>) -> T + Send + 'static) -> Job {
-        self.into_job(|promise, token| {
+    pub fn keep_with(self, id: TaskId, work: impl FnOnce(&Token<'_>) -> T + Send + 'static) -> Job {
+        self.into_job(id, |promise, token| {
             let result = promise.attempt(token, work);
             promise.resolve(result);
         })
     }
 
     /// A job that passes this promise to `run`, unless it is cancelled first (HND-2).
-    pub fn into_job(self, run: impl FnOnce(Self, &Token<'_>) + Send + 'static) -> Job {
-        Job::from_body(self.cell().id, Promised(Some((run, self))))
+    pub fn into_job(self, id: TaskId, run: impl FnOnce(Self, &Token<'_>) + Send + 'static) -> Job {
+        Job::from_body(id, Promised(Some((run, self))))
     }
 
     /// Runs `work` with a token that also sees this task's cancellation (HND-3).
@@ -182,8 +72,8 @@ where
     B: Backend,
 {
     fn run(&mut self, token: &Token<'_>) {
-        if !self.is_cancelled()
-            && let Some((run, promise)) = self.0.take()
+        if let Some((run, promise)) = self.0.take()
+            && !promise.cell().is_raised()
         {
             run(promise, token);
         }
@@ -191,7 +81,7 @@ where
 
     fn cancel(&self) {
         if let Some((_, promise)) = &self.0 {
-            promise.cell().resolve(Err(JoinError::Cancelled));
+            promise.cell().cancel();
         }
     }
 
