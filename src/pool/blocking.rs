@@ -47,7 +47,7 @@ impl<B: Backend> ThreadPool<B> {
         })
     }
 
-    #[inline]
+    #[inline(never)]
     fn try_execute(&self, job: Job) -> Result<Admission, Rejected> {
         (self.core().execute(job)).map_err(|refusal| refusal.into_rejected())
     }

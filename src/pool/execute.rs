@@ -32,7 +32,13 @@ impl<B: Backend> ThreadPool<B> {
     /// Gives the task back, with the cause. The pool will never run it.
     #[inline]
     pub fn execute(&self, task: impl Into<Job>) -> Result<Admission, Rejected> {
-        (self.core().execute(task.into())).or_else(|refusal| self.reject(refusal))
+        self.execute_job(task.into())
+    }
+
+    /// Not generic in the closure, so that its code is there once and not at every call.
+    #[inline(never)]
+    fn execute_job(&self, job: Job) -> Result<Admission, Rejected> {
+        (self.core().execute(job)).or_else(|refusal| self.reject(refusal))
     }
 
     /// Has the pool run `task` once `delay` has passed. It needs [`Queue::delay`](crate::Queue).

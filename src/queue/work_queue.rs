@@ -23,7 +23,6 @@ pub(crate) enum Taken {
 }
 
 /// The default queue has a variant of its own, so that its `offer` and `poll` can be inlined.
-#[expect(clippy::large_enum_variant, reason = "there is one for each pool")]
 pub(super) enum Store<B: Backend> {
     Fifo(Fifo<B>),
     Other(Arc<dyn TaskQueue>),
