@@ -1,6 +1,10 @@
 //! Arguments and printing.
 
+mod check;
+mod conform;
 mod explain;
+mod judging;
+mod replay;
 
 use std::error::Error;
 use std::fs::File;
@@ -9,7 +13,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use poolspec::spec::{Profile, Scenario};
 
 /// The specification of a thread pool after Java's ThreadPoolExecutor, and an oracle for it.
@@ -27,6 +31,14 @@ const EXIT_STATUSES: &str =
 enum Command {
     /// Show each step of a scenario, the rule behind it and the state after it
     Explain(explain::Args),
+    /// Drive a pool through many scenarios, and show the smallest case of each failure
+    Conform(conform::Args),
+    /// Run a scenario, a saved failure or a counterexample on a pool
+    Replay(replay::Args),
+    /// Judge a history that was recorded elsewhere
+    Check(check::Args),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// How a command that could do its work ended.
@@ -43,6 +55,10 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Explain(args) => explain::run(&args),
+        Command::Conform(args) => conform::run(&args),
+        Command::Replay(args) => replay::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Completions { shell } => completions(shell),
     };
     match result {
         Ok(exit) => ExitCode::from(exit as u8),
@@ -51,6 +67,12 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<Exit> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "poolspec", &mut script);
+    judging::print(String::from_utf8(script)?).map(|()| Exit::Holds)
 }
 
 /// Parses `--profile`, which may be any of `profiles`.

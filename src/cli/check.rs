@@ -1,0 +1,25 @@
+//! `poolspec check`.
+
+use std::io::BufReader;
+use std::path::PathBuf;
+
+use poolspec::oracle::Summary;
+use poolspec::spec::History;
+
+use super::judging::ReportArgs;
+use super::{Exit, Result, in_file, open};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    reports: ReportArgs,
+    /// A history in JSON Lines; - is standard input
+    file: PathBuf,
+}
+
+pub fn run(Args { reports, file }: &Args) -> Result<Exit> {
+    let history =
+        History::read(BufReader::new(open(file)?)).map_err(|error| in_file(file, error))?;
+    let summary = Summary::of_history(&file.to_string_lossy(), history, reports.profile);
+    reports.finish(&summary.map_err(|error| in_file(file, error))?)
+}

@@ -1,0 +1,207 @@
+//! What `conform` and `replay` run, in which order, and the tally that they keep.
+
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+
+use super::driver::{Pace, Run};
+use super::generate::{Windows, deterministic, force_an_order, holes, random, restrict};
+use super::judge::{Judge, Suspicion};
+use super::summary::{Finding, Summary};
+use super::{Abilities, Error, Oracle};
+use crate::spec::{self, Profile, Scenario, Verdict};
+
+/// Race windows get this many turns for each random scenario, until they are all done.
+const WINDOWS_A_ROUND: usize = 3;
+/// How long `replay` looks for the order of a recorded burst.
+const REPLAY_SEARCH: Duration = Duration::from_secs(5);
+
+pub(super) struct Campaign<'a> {
+    oracle: &'a Oracle,
+    judge: Judge<'a>,
+    progress: &'a mut dyn FnMut(&Summary),
+    rng: Rng,
+    began: Instant,
+    summary: Summary,
+}
+
+impl<'a> Campaign<'a> {
+    pub fn new(oracle: &'a Oracle, progress: &'a mut dyn FnMut(&Summary)) -> Result<Self, Error> {
+        let judge = Judge::new(oracle)?;
+        let mut summary = Summary::new(&judge.hello.name, oracle.profile);
+        summary.seed = Some(oracle.seed);
+        summary
+            .expected_failures
+            .clone_from(&oracle.expected_failures);
+        Ok(Self {
+            oracle,
+            judge,
+            progress,
+            rng: Rng::with_seed(oracle.seed),
+            began: Instant::now(),
+            summary,
+        })
+    }
+
+    pub fn conform(mut self) -> Result<Summary, Error> {
+        let can = self.judge.hello.can.clone();
+        self.summary.lacking = can.lacks(&Abilities::all());
+        for (stage, scenarios) in [
+            ("examples", examples()),
+            ("forced races", holes()),
+            ("rules", deterministic()),
+        ] {
+            for scenario in scenarios {
+                // These run whatever the budget, though a pool that has failed gets only the races.
+                let is_late =
+                    self.is_out_of_time() && self.summary.has_failed() && stage != "forced races";
+                if !self.should_stop() && !is_late {
+                    self.try_if_able(stage, scenario, &can)?;
+                }
+            }
+        }
+
+        let mut windows = Windows::new(&can, &mut self.rng);
+        for turn in 0.. {
+            self.summary.races = windows.progress();
+            if self.should_stop() || self.is_out_of_time() {
+                break;
+            }
+            let window = windows
+                .current()
+                .filter(|_| turn % (WINDOWS_A_ROUND + 1) != 0);
+            if let Some(scenario) = window.and_then(|scenario| restrict(scenario, &can)) {
+                windows.advance(self.try_one("race windows", &scenario)? > 0);
+            } else if let Some(scenario) = restrict(random(&can, &mut self.rng), &can) {
+                self.try_one("random", &scenario)?;
+            }
+        }
+        self.summary.is_complete = !self.should_stop();
+        if self.summary.tasks_run == 0 && self.summary.findings.is_empty() {
+            return Err(Error::NothingTested);
+        }
+        Ok(self.summary)
+    }
+
+    pub fn replay(mut self, scenario: &Scenario) -> Result<Summary, Error> {
+        let can = self.judge.hello.can.clone();
+        let lacking = can.lacks(&Abilities::needed_by(scenario));
+        if !lacking.is_empty() {
+            return Err(Error::Unable(lacking));
+        }
+        scenario
+            .validate()
+            .map_err(|(index, cause)| Error::Scenario(format!("step {}: {cause}", index + 1)))?;
+        scenario.pool.validate().map_err(Error::Scenario)?;
+
+        let run = self.judge.run(scenario, self.judge.careful())?;
+        let has_surprise = run.unmet.is_some() && self.oracle.profile == Profile::Strict;
+        self.summary.history = Some(run.history.clone());
+        self.tally("replay", scenario, run)?;
+        if has_surprise && self.summary.findings.is_empty() {
+            let run = self.judge.run(scenario, self.judge.patient())?;
+            let unmet = run
+                .unmet
+                .map(|unmet| Finding::unmet(scenario, run.history, unmet));
+            self.summary.findings.extend(unmet);
+        }
+        // A recorded failure that came of a burst needs its order found again.
+        let is_racy =
+            scenario.history.is_some() && scenario.steps.iter().any(|step| step.lanes().len() > 1);
+        while is_racy && self.summary.findings.is_empty() && self.began.elapsed() < REPLAY_SEARCH {
+            let forced = force_an_order(scenario, &can, &mut self.rng);
+            let attempt = if self.rng.u8(..4) == 0 {
+                scenario
+            } else {
+                &forced
+            };
+            self.try_one("other orders", attempt)?;
+        }
+        Ok(self.summary)
+    }
+
+    fn is_out_of_time(&self) -> bool {
+        self.began.elapsed() >= self.oracle.budget
+    }
+
+    fn should_stop(&self) -> bool {
+        self.oracle.fail_fast && self.summary.has_failed()
+    }
+
+    /// Runs a scenario unless the adapter cannot do what it is about. Readings may be left out.
+    fn try_if_able(
+        &mut self,
+        stage: &'static str,
+        scenario: Scenario,
+        can: &Abilities,
+    ) -> Result<(), Error> {
+        let is_able = can
+            .lacks(&Abilities::needed_by(&scenario))
+            .iter()
+            .all(|word| Abilities::is_reading(word));
+        match restrict(scenario, can).filter(|_| is_able) {
+            Some(scenario) => self.try_one(stage, &scenario).map(drop),
+            None => {
+                self.summary.stage(stage).skipped += 1;
+                Ok(())
+            }
+        }
+    }
+
+    /// Returns how many holds were reached.
+    fn try_one(&mut self, stage: &'static str, scenario: &Scenario) -> Result<usize, Error> {
+        let run = self.judge.run(scenario, self.pace())?;
+        let holds_reached = run.holds_reached;
+        self.tally(stage, scenario, run)?;
+        Ok(holds_reached)
+    }
+
+    /// A pool that is known to stall would spend the budget on proving the same stall again.
+    fn pace(&self) -> Pace {
+        let stalls = self
+            .summary
+            .findings
+            .iter()
+            .any(|finding| !finding.is_known_hole);
+        if stalls {
+            self.judge.hasty()
+        } else {
+            self.judge.normal()
+        }
+    }
+
+    fn tally(&mut self, stage: &'static str, scenario: &Scenario, run: Run) -> Result<(), Error> {
+        self.summary.stage(stage).ran += 1;
+        self.summary.count(&run.history, &run.report);
+        if let Verdict::Undecided { .. } = run.report.verdict {
+            self.summary
+                .undecided
+                .push(format!("{}: {}", scenario.title, run.report.verdict));
+        }
+        let names = self.judge.names(&run.history, &run.report.verdict);
+        if let Some(name) = names
+            .iter()
+            .find(|name| self.summary.finding(name).is_none())
+        {
+            match self.judge.investigate(scenario, name, run)? {
+                Suspicion::Confirmed(finding) => self.summary.findings.push(*finding),
+                Suspicion::Dismissed => {}
+                Suspicion::Unproven => {
+                    let reason = format!(
+                        "{}: {name} seemed broken, but not with full patience",
+                        scenario.title
+                    );
+                    self.summary.undecided.push(reason);
+                }
+            }
+        }
+        self.summary.seconds = self.began.elapsed().as_secs_f64();
+        (self.progress)(&self.summary);
+        Ok(())
+    }
+}
+
+fn examples() -> Vec<Scenario> {
+    let _ = spec::FORMAT_VERSION;
+    Vec::new()
+}

@@ -1,0 +1,349 @@
+//! Takes a scenario's steps on a live pool, and decides when the pool is at rest.
+//!
+//! A `quiet` event claims that nothing more will happen, which no observer can be sure of. So each
+//! one is a guess, unless it has outlasted the full patience, and a violation is certain only if it
+//! stands without the guesses.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::Error;
+use super::protocol::{Command, Hold};
+use super::session::Session;
+use crate::spec::{
+    Checker, Event, Fact, Header, History, HoldId, Op, Report, Rule, Scenario, Span, Step, TaskId,
+    Verdict, Violation,
+};
+
+/// How long a call may take before the driver asks whether it is blocked.
+const USUAL_CALL: Duration = Duration::from_millis(2);
+/// A pool whose threads are still runnable may only be short of CPU, and gets this much more time.
+const BUSY_FACTOR: u32 = 4;
+
+/// How long the driver waits before it believes that a pool is at rest.
+#[derive(Clone, Copy)]
+pub(super) struct Pace {
+    /// The silence before a rest that the profile allows.
+    pub dwell: Duration,
+    /// The silence before a rest that it does not: a stall.
+    pub patience: Duration,
+    /// The silence that makes a rest certain.
+    pub proof: Duration,
+}
+
+/// A scenario that has been run and judged.
+pub(super) struct Run {
+    pub history: History,
+    pub report: Report,
+    /// Whether a violation stands on certain rests alone.
+    pub is_certain: bool,
+    /// The first of the scenario's own expectations that was not met.
+    pub unmet: Option<Violation>,
+    /// How many times a thread stopped at a hold.
+    pub holds_reached: usize,
+    /// Whether the pool's threads were still running at the last look.
+    pub is_spinning: bool,
+}
+
+pub(super) struct Driver<'a> {
+    session: Session<'a>,
+    scenario: &'a Scenario,
+    header: Header,
+    checker: Checker,
+    pace: Pace,
+    has_short_times: bool,
+    /// The holds that are set, each with the number of events before it.
+    holds: BTreeMap<HoldId, usize>,
+    guesses: Vec<usize>,
+    /// The history has broken a rule, so there is nothing more to wait for.
+    is_doomed: bool,
+    is_spinning: bool,
+    unmet: Option<(usize, String, String)>,
+}
+
+impl<'a> Driver<'a> {
+    pub fn new(
+        session: Session<'a>,
+        scenario: &'a Scenario,
+        header: Header,
+        checker: Checker,
+        pace: Pace,
+    ) -> Self {
+        Self {
+            session,
+            scenario,
+            header,
+            checker,
+            pace,
+            has_short_times: has_short_times(scenario),
+            holds: BTreeMap::new(),
+            guesses: Vec::new(),
+            is_doomed: false,
+            is_spinning: false,
+            unmet: None,
+        }
+    }
+
+    pub fn run(mut self) -> Result<Run, Error> {
+        let Scenario { pool, steps, .. } = self.scenario;
+        let holds = steps.iter().filter_map(|step| match step {
+            Step::Hold { point, .. } => Some(*point),
+            _ => None,
+        });
+        self.session.send(Command::New {
+            pool: *pool,
+            holds: holds.collect(),
+        });
+        for step in steps {
+            self.take(step)?;
+        }
+        for id in std::mem::take(&mut self.holds).into_keys() {
+            self.session.send(Command::Resume { id });
+        }
+        self.rest(true)?;
+        self.session.end()?;
+        self.judge()
+    }
+
+    fn take(&mut self, step: &Step) -> Result<(), Error> {
+        match *step {
+            Step::Calls { ref lanes, wait } => {
+                let clients: Vec<u32> = lanes.iter().map(|lane| lane.client).collect();
+                self.wait_for(&clients)?;
+                self.session.start(lanes);
+                if wait {
+                    self.wait_for(&clients)?;
+                }
+            }
+            Step::Wait { client } => self.wait_for(&[client])?,
+            Step::Release { task } => {
+                self.session.events.push(Event::Release { task });
+                self.session.send(Command::Release { task });
+            }
+            Step::Hold {
+                id,
+                point,
+                thread,
+                skip,
+            } => {
+                self.holds.insert(id, self.session.events.len());
+                self.session.send(Command::Hold(Hold {
+                    id,
+                    point,
+                    thread,
+                    skip,
+                }));
+            }
+            Step::Reach { id } => {
+                for expire in [false, true] {
+                    if holds_reached(&self.session.events[self.holds[&id]..]) == 0 {
+                        self.rest(expire)?;
+                    }
+                }
+            }
+            Step::Resume { id } => {
+                self.holds.remove(&id);
+                self.session.send(Command::Resume { id });
+            }
+            Step::Fail(fault) => self.session.send(Command::Fail { fault }),
+            Step::Rest => self.rest(false)?,
+            Step::Expire => self.rest(true)?,
+            Step::Expect { fact, ref tasks } => {
+                self.rest(false)?;
+                self.expect(fact, tasks);
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits until the clients have returned, or are blocked.
+    fn wait_for(&mut self, clients: &[u32]) -> Result<(), Error> {
+        let is_busy = |session: &Session<'_>| clients.iter().any(|&client| session.is_busy(client));
+        while self.holds.is_empty() && is_busy(&self.session) && self.session.listen(USUAL_CALL)? {}
+        if is_busy(&self.session) {
+            self.rest(self.holds.is_empty())?;
+        }
+        Ok(())
+    }
+
+    fn rest(&mut self, expired: bool) -> Result<(), Error> {
+        let Pace {
+            dwell,
+            patience,
+            proof,
+        } = self.pace;
+        let expire = expired && self.has_short_times;
+        let began = Instant::now();
+        // The number of events when the silence began, and when that was.
+        let mut silence = (usize::MAX, began);
+        loop {
+            let idle = self.session.sync(expire)?;
+            if silence.0 != self.session.events.len() {
+                silence = (self.session.events.len(), Instant::now());
+            }
+            self.is_spinning = idle == Some(false);
+            if !self.holds.is_empty() {
+                // A held thread may have a lock, so no rest is recorded: this only sets an order.
+                let is_settled = match idle {
+                    Some(idle) => idle || began.elapsed() > patience / 4,
+                    None => !self.session.listen(USUAL_CALL / 4 + dwell / 4)?,
+                };
+                if is_settled {
+                    return Ok(());
+                }
+                continue;
+            }
+
+            let is_routine = idle == Some(true) && !expired && !self.session.is_any_busy();
+            let is_allowed = is_routine || self.is_doomed || self.allows_rest(expired)?;
+            let required = match (self.is_doomed, is_allowed, self.is_spinning) {
+                (true, ..) => Duration::ZERO,
+                (_, true, false) => dwell,
+                (_, false, false) | (_, true, true) => patience,
+                (_, false, true) => patience * BUSY_FACTOR,
+            };
+            let silent = silence.1.elapsed();
+            if silent < required {
+                // Asking again afterwards shows that the adapter still answers.
+                let pause = if self.is_spinning {
+                    Duration::ZERO
+                } else {
+                    (required - silent).min(proof / 4)
+                };
+                self.session.listen(pause)?;
+                continue;
+            }
+            self.is_doomed |= !is_allowed;
+            let is_news = self.session.events.last() != Some(&Event::Quiet { expired });
+            if (is_news && !self.is_spinning) || !is_allowed {
+                self.guesses
+                    .extend((silent < proof).then_some(self.session.events.len()));
+                self.session.events.push(Event::Quiet { expired });
+            }
+            return Ok(());
+        }
+    }
+
+    /// Whether the pool may be at rest now. Notes it if the history is already past saving.
+    fn allows_rest(&mut self, expired: bool) -> Result<bool, Error> {
+        let length = self.session.events.len();
+        if !self
+            .session
+            .events
+            .iter()
+            .any(|event| matches!(event, Event::Call { .. }))
+        {
+            return Ok(true);
+        }
+        self.session
+            .events
+            .extend([Event::Quiet { expired }, Event::End]);
+        let report = self.check(&self.session.events);
+        self.session.events.truncate(length);
+        let Verdict::Invalid(violation) = report?.verdict else {
+            return Ok(true);
+        };
+        self.is_doomed = violation.index < length;
+        Ok(self.is_doomed)
+    }
+
+    fn check(&self, events: &[Event]) -> Result<Report, Error> {
+        let report = self.checker.check(&self.header, events);
+        report.map_err(|error| {
+            self.session
+                .broken(format!("its history is malformed: {error}"))
+        })
+    }
+
+    fn expect(&mut self, fact: Fact, tasks: &[TaskId]) {
+        let mut expected = tasks.to_vec();
+        let mut seen = Vec::new();
+        for event in &self.session.events {
+            match (fact, event) {
+                (Fact::Started | Fact::Order | Fact::Running, Event::Start { task, .. })
+                | (Fact::Finished, Event::Finish { task, .. })
+                | (
+                    Fact::Interrupted,
+                    Event::Finish {
+                        task,
+                        interrupted: Some(true),
+                        ..
+                    },
+                )
+                | (Fact::Dropped, Event::Dropped { task, .. }) => seen.push(*task),
+                (Fact::Running, Event::Finish { task, .. }) => seen.retain(|it| it != task),
+                _ => {}
+            }
+        }
+        if fact != Fact::Order {
+            for tasks in [&mut expected, &mut seen] {
+                tasks.sort_unstable();
+                tasks.dedup();
+            }
+        }
+        if seen != expected && self.unmet.is_none() {
+            let [expected, seen] = [expected, seen]
+                .map(|tasks| format!("{fact} {}", crate::spec::Outcome::Tasks(tasks)));
+            self.unmet = Some((self.session.events.len().saturating_sub(1), expected, seen));
+        }
+    }
+
+    fn judge(mut self) -> Result<Run, Error> {
+        let events = std::mem::take(&mut self.session.events);
+        let report = self.check(&events)?;
+        let is_certain = matches!(report.verdict, Verdict::Invalid(_)) && {
+            let certain = events
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| !self.guesses.contains(index));
+            let certain: Vec<Event> = certain.map(|(_, event)| event.clone()).collect();
+            matches!(self.check(&certain)?.verdict, Verdict::Invalid(_))
+        };
+        let surprise = self.session.surprises.first();
+        let surprise = surprise.map(|(index, result)| {
+            (
+                *index,
+                format!("returns {result}"),
+                events[*index].to_string(),
+            )
+        });
+        let unmet = surprise.into_iter().chain(self.unmet).min();
+        let unmet = unmet.map(|(index, expected, seen)| Violation {
+            index,
+            rule: self.scenario.rules.first().copied().unwrap_or(Rule::Gua2),
+            allowed: vec![format!("{expected}, as the scenario expects")],
+            seen,
+        });
+        Ok(Run {
+            holds_reached: holds_reached(&events),
+            history: History {
+                header: self.header,
+                events,
+            },
+            report,
+            is_certain,
+            unmet,
+            is_spinning: self.is_spinning,
+        })
+    }
+}
+
+fn holds_reached(events: &[Event]) -> usize {
+    events
+        .iter()
+        .filter(|event| matches!(event, Event::Held { .. }))
+        .count()
+}
+
+fn has_short_times(scenario: &Scenario) -> bool {
+    let is_short = |op: Op| match op {
+        Op::Execute(task) | Op::Submit(task) => {
+            [Some(task.delay), task.period, task.block].contains(&Some(Span::Short))
+        }
+        Op::AwaitTermination { timeout: span } | Op::SetKeepAlive { keep_alive: span } => {
+            span == Span::Short
+        }
+        _ => false,
+    };
+    scenario.pool.keep_alive == Span::Short || scenario.calls().any(|call| is_short(call.op))
+}

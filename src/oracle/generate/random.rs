@@ -1,0 +1,347 @@
+//! Seeded random scenarios: walks of one call at a time, bursts, and races with two holds.
+
+use fastrand::Rng;
+
+use super::windows::{ACTIONS, SITUATIONS};
+use super::{MORE_READINGS, Script};
+use crate::oracle::ability::Abilities;
+use crate::spec::{
+    Call, Config, Lane, Op, Point, Policy, Queue, Scenario, Span, Step, Task, Thread,
+};
+
+/// A random scenario. It may ask for more than `can`, and is then to be restricted.
+pub(in crate::oracle) fn random(can: &Abilities, rng: &mut Rng) -> Scenario {
+    let kind = rng.u8(..8);
+    if kind < 2 && can.has("hold:any") && can.has("clients") {
+        return two_holds(rng).wind_down().titled("Two actions are held");
+    }
+    let script = Script::on(pool(can, rng));
+    let mut walk = Walk {
+        rng,
+        can,
+        script,
+        tasks: Vec::new(),
+        clients: 0,
+    };
+    (0..walk.rng.u8(0..6)).for_each(|_| walk.step());
+    let title = if kind < 5 {
+        (0..walk.rng.u8(3..10)).for_each(|_| walk.step());
+        "A random walk"
+    } else {
+        walk.burst();
+        "A burst"
+    };
+    let scenario = walk.script.wind_down().titled(title);
+    if kind == 7 && can.has("hold:any") {
+        force_an_order(&scenario, can, rng)
+    } else {
+        scenario
+    }
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// Early places are the likeliest to be reached.
+fn skip(rng: &mut Rng) -> u32 {
+    let most = pick(rng, &[4, 8, 16]);
+    rng.u32(..most)
+}
+
+fn pool(can: &Abilities, rng: &mut Rng) -> Config {
+    use Queue::{Bounded, FairHandOff, HandOff, Lifo, Priority, Unbounded};
+    let core = rng.u32(0..3);
+    let mut pool = Config::new(core.max(1), core.max(1));
+    if rng.u8(..10) == 0 && can.has("scheduled") {
+        let has_policies = can.has("after_shutdown");
+        let [cancel_delayed, keep_periodic] = [(); 2].map(|()| has_policies && rng.bool());
+        return Config {
+            cancel_delayed,
+            keep_periodic,
+            ..Config::scheduled(core)
+        };
+    }
+    let mut change = |edit: &mut dyn FnMut(&mut Config)| {
+        let mut edited = pool;
+        edit(&mut edited);
+        if edited.validate().is_ok() && can.can_build(&edited) && !overflows_the_stack(&edited) {
+            pool = edited;
+        }
+    };
+    change(&mut |pool| (pool.core, pool.max) = (core, core + rng.u32(0..3)));
+    let queues = [
+        Unbounded,
+        Unbounded,
+        Bounded(1),
+        Bounded(1),
+        Bounded(2),
+        HandOff,
+        FairHandOff,
+        Lifo,
+        Priority,
+    ];
+    change(&mut |pool| pool.queue = pick(rng, &queues));
+    change(&mut |pool| pool.policy = pick(rng, Policy::ALL));
+    if can.has("elastic") {
+        change(&mut |pool| {
+            pool.keep_alive = pick(rng, &[Span::Zero, Span::Short, Span::Long, Span::Long])
+        });
+    }
+    change(&mut |pool| pool.core_timeout = rng.u8(..5) == 0);
+    pool
+}
+
+/// P01: the JDK recurses until it runs out of stack, which no machine can follow.
+fn overflows_the_stack(pool: &Config) -> bool {
+    pool.queue.is_hand_off() && pool.policy == Policy::DiscardOldest
+}
+
+struct Walk<'a> {
+    rng: &'a mut Rng,
+    can: &'a Abilities,
+    script: Script,
+    /// The submissions so far.
+    tasks: Vec<Op>,
+    clients: u32,
+}
+
+impl Walk<'_> {
+    fn one_in(&mut self, odds: u8, ability: &str) -> bool {
+        self.rng.u8(..odds) == 0 && self.can.has(ability)
+    }
+
+    fn submission(&mut self) -> Op {
+        let pool = self.script.0.pool;
+        let mut task = Task::new(self.tasks.len() as u32 + 1);
+        // The caller would wait at the gate of a task that it was given to run.
+        task.gated = !self.one_in(3, "task:gated") && self.can.has("task:gated");
+        task.gated &= pool.policy != Policy::CallerRuns || task.id <= pool.core;
+        task.interruptible = task.gated && self.one_in(3, "task:interruptible");
+        task.fails = self.one_in(6, "task:fails");
+        task.before_fails = !pool.scheduled && self.one_in(30, "task:hook_fails");
+        task.after_fails = !pool.scheduled && self.one_in(30, "task:hook_fails");
+        if pool.queue == Queue::Priority {
+            task.priority = self.rng.i16(0..3);
+        }
+        if pool.scheduled && self.can.has("task:delay") {
+            task.delay = pick(self.rng, Span::ALL);
+            // Only a gate or a panic lets a task of short period come to rest.
+            let period = if task.gated && !task.interruptible || task.fails {
+                Span::Short
+            } else {
+                Span::Long
+            };
+            task.period = (self.rng.u8(..3) == 0).then_some(period);
+            task.fixed_delay = task.period.is_some() && self.rng.bool();
+        }
+        if !pool.scheduled && self.one_in(12, "task:block") {
+            task.block = Some(pick(self.rng, &[Span::Zero, Span::Short]));
+        }
+        let op = if pool.scheduled || self.one_in(3, "submit") {
+            Op::Submit(task)
+        } else {
+            Op::Execute(task)
+        };
+        self.tasks.push(op);
+        op
+    }
+
+    /// A call that may be about any of the first `known` tasks.
+    fn call(&mut self, known: usize) -> Op {
+        let earlier = self.rng.choice(&self.tasks[..known]).copied();
+        let size = self.rng.u32(0..4);
+        let span = pick(self.rng, Span::ALL);
+        let policy = pick(self.rng, Policy::ALL);
+        let op = match (self.rng.u8(..36), earlier) {
+            (0 | 1, _) => Op::Shutdown,
+            (2, _) => Op::ShutdownNow,
+            (3 | 4, _) => Op::SetCore { size },
+            (5 | 6, _) => Op::SetMax { size },
+            (7, _) => Op::SetKeepAlive { keep_alive: span },
+            (8, _) => Op::SetCoreTimeout { allow: size > 0 },
+            (9, _) if !self.script.0.pool.queue.is_hand_off() && policy != Policy::CallerRuns => {
+                Op::SetPolicy { policy }
+            }
+            (10, _) => pick(self.rng, &[Op::Prestart, Op::PrestartAll]),
+            (11, _) => Op::AwaitTermination {
+                timeout: Span::Zero,
+            },
+            (12, _) => Op::Purge,
+            (13, Some(Op::Execute(task) | Op::Submit(task))) => Op::Remove { task: task.id },
+            (14..18, Some(Op::Submit(task))) => Op::Cancel { task: task.id },
+            (18..20, Some(Op::Submit(task))) => Op::Poll { task: task.id },
+            (20, _) => pick(
+                self.rng,
+                &[Op::PoolSize, Op::Completed, Op::Largest, Op::IsTerminated],
+            ),
+            _ => return self.submission(),
+        };
+        let pool = self.script.0.pool;
+        // Resizing a scheduled pool means different things in the JDK and in a pool with a maximum.
+        let is_meaningful = !pool.scheduled
+            || op.target().is_some()
+            || matches!(op, Op::Shutdown | Op::ShutdownNow);
+        if is_meaningful && self.can.can_call(&pool, &op) {
+            op
+        } else {
+            self.submission()
+        }
+    }
+
+    fn release(&mut self) {
+        let task = self.rng.choice(self.script.unreleased());
+        self.script
+            .0
+            .steps
+            .extend(task.map(|task| Step::Release { task }));
+    }
+
+    fn step(&mut self) {
+        match self.rng.u8(..24) {
+            0..5 => self.release(),
+            5 if !self.script.0.pool.scheduled => {
+                self.script.then(pick(
+                    self.rng,
+                    &["fail factory", "fail factory", "fail factory_panic"],
+                ));
+            }
+            6 => {
+                self.clients += 1;
+                self.script
+                    .then(&format!("c{}: await_termination long &", 10 + self.clients));
+            }
+            _ => {
+                let op = self.call(self.tasks.len());
+                self.script.0.steps.push(Step::call(0, op));
+            }
+        }
+        let pause = pick(
+            self.rng,
+            &[
+                "rest",
+                "rest",
+                "rest",
+                "look",
+                "look",
+                "expire",
+                "expire, look",
+            ],
+        );
+        self.script.then(pause);
+        if self.rng.u8(..8) == 0 {
+            self.script.then(MORE_READINGS);
+        }
+    }
+
+    fn burst(&mut self) {
+        let known = self.tasks.len();
+        (0..self.rng.u8(0..3)).for_each(|_| self.release());
+        let clients = if self.can.has("clients") {
+            1..self.rng.u32(3..5)
+        } else {
+            0..1
+        };
+        let lanes = clients.map(|client| {
+            let calls = (0..self.rng.u8(1..4)).map(|_| Call {
+                op: self.call(known),
+                expect: None,
+            });
+            Lane {
+                client,
+                calls: calls.collect(),
+            }
+        });
+        let lanes = lanes.collect();
+        self.script.0.steps.push(Step::Calls { lanes, wait: true });
+    }
+}
+
+/// In a situation of interest, holds two actions, perhaps runs a third, and resumes them.
+fn two_holds(rng: &mut Rng) -> Script {
+    let (pool, steps, own) = pick(rng, SITUATIONS);
+    let mut script = Script::new(pool);
+    script.then(steps).then("expire");
+    let mut held = Vec::new();
+    let unheld = rng.u32(2..4);
+    for client in 1..4 {
+        let all = ACTIONS.iter().chain(own).chain(&["release all"]).copied();
+        let actions: Vec<_> = all.filter(|action| script.can_begin(action)).collect();
+        let action = pick(rng, &actions);
+        if client == unheld {
+            script.begin(action, client).then("expire");
+        } else {
+            script.begin_and_hold(action, client, skip(rng));
+            held.push(client);
+        }
+    }
+    rng.shuffle(&mut held);
+    script.then(&format!("resume h{}, expire, resume h{}", held[0], held[1]));
+    script
+}
+
+/// Turns each burst into one of its orders: the lanes start in turn, and some are held on the way
+/// until all have started.
+pub(in crate::oracle) fn force_an_order(
+    scenario: &Scenario,
+    can: &Abilities,
+    rng: &mut Rng,
+) -> Scenario {
+    let points: Vec<Point> = Point::ALL
+        .iter()
+        .copied()
+        .filter(|point| can.has(&format!("hold:{point}")))
+        .collect();
+    let mut forced = Scenario {
+        steps: Vec::new(),
+        ..scenario.clone()
+    };
+    let used = scenario.steps.iter().filter_map(|step| match step {
+        Step::Hold { id, .. } => Some(*id),
+        _ => None,
+    });
+    let mut id = used.max().unwrap_or(0);
+    for step in &scenario.steps {
+        let mut lanes = step.lanes().to_vec();
+        if lanes.len() < 2 || points.is_empty() {
+            forced.steps.push(step.clone());
+            continue;
+        }
+        rng.shuffle(&mut lanes);
+        let mut resumptions = Vec::new();
+        for lane in lanes {
+            if resumptions.is_empty() || rng.u8(..3) == 0 {
+                id = id.wrapping_add(1);
+                let is_fine = points.contains(&Point::Any);
+                let (point, skip) = if is_fine {
+                    (Point::Any, skip(rng))
+                } else {
+                    (pick(rng, &points), 0)
+                };
+                let thread = (is_fine && rng.bool()).then_some(Thread::Client(lane.client));
+                forced.steps.push(Step::Hold {
+                    id,
+                    point,
+                    thread,
+                    skip,
+                });
+                resumptions.push([Step::Resume { id }, Step::Rest]);
+            }
+            forced.steps.extend([
+                Step::Calls {
+                    lanes: vec![lane],
+                    wait: false,
+                },
+                Step::Expire,
+            ]);
+        }
+        rng.shuffle(&mut resumptions);
+        forced.steps.extend(resumptions.into_iter().flatten());
+    }
+    // A lane may be about a task that another lane submits, and now come before it.
+    if forced.validate().is_ok() {
+        forced
+    } else {
+        scenario.clone()
+    }
+}

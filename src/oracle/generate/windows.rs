@@ -1,0 +1,191 @@
+//! Every race window of one preemption: in each situation, an action is stopped at each place where
+//! it can be held, while each rival action runs to its end.
+
+use fastrand::Rng;
+
+use super::Script;
+use crate::oracle::ability::Abilities;
+use crate::spec::Scenario;
+
+/// No action passes more places than this.
+pub(super) const MAX_SKIP: u32 = 40;
+
+/// A pool, the steps that bring it to a state of interest, and the actions that matter there
+/// besides the usual ones.
+pub(super) const SITUATIONS: &[(&str, &str, &[&str])] = &[
+    ("1 1", "", &["prestart"]),
+    ("1 2", "", &["prestart"]),
+    ("1 1", "execute t1", &[]),
+    ("1 1", "execute t1 gated, execute t2 gated", &["remove t2"]),
+    ("1 1", "execute t1 gated fails", &[]),
+    ("1 1", "execute t1 gated fails, execute t2", &[]),
+    ("1 1", "fail factory", &[]),
+    ("2 2", "execute t1 gated", &["prestart"]),
+    ("2 2", "execute t1 gated, execute t2 gated fails", &[]),
+    ("2 2", "execute t1 gated, execute t2 gated, shutdown", &[]),
+    (
+        "2 2",
+        "execute t1 gated fails, execute t2 gated, execute t3, shutdown",
+        &["remove t3"],
+    ),
+    (
+        "1 3",
+        "execute t1 gated, execute t2",
+        &["set_core 3", "set_max 1"],
+    ),
+    (
+        "2 2, short",
+        "execute t1 gated, execute t2",
+        &["set_core 1", "set_core_timeout true"],
+    ),
+    ("0 1, zero", "", &[]),
+    ("0 1, zero", "execute t1 gated", &[]),
+    (
+        "2 2, short, core_timeout",
+        "execute t1 gated, execute t2 gated",
+        &[],
+    ),
+    ("1 2, bounded 1", "execute t1 gated, rest, execute t2", &[]),
+    (
+        "1 2, bounded 1, zero",
+        "execute t1 gated, rest, execute t2, execute t3 gated",
+        &[],
+    ),
+    (
+        "1 2, hand_off",
+        "execute t1 gated, execute t2 gated",
+        &["set_max 1"],
+    ),
+    (
+        "0 2, hand_off, zero",
+        "execute t1 gated, execute t2 gated",
+        &[],
+    ),
+    (
+        "1 1, bounded 1, caller_runs",
+        "execute t1 gated, rest, execute t2",
+        &[],
+    ),
+    (
+        "1 1, bounded 1, discard_oldest",
+        "execute t1 gated, rest, execute t2",
+        &[],
+    ),
+    (
+        "1 1",
+        "submit t1 gated interruptible, submit t2",
+        &["cancel t1", "cancel t2; purge"],
+    ),
+    ("1 1, scheduled", "", &[]),
+];
+
+/// The actions that matter in every situation. `t0` stands for a new task.
+pub(super) const ACTIONS: &[&str] = &["execute t0 gated", "shutdown", "shutdown_now", "release t1"];
+const MORE_RIVALS: &[&str] = &["execute t0; shutdown", "release all"];
+
+impl Script {
+    /// Begins an action on `client`, or opens gates, with `t0` renamed to a task of that client.
+    pub(super) fn begin(&mut self, action: &str, client: u32) -> &mut Self {
+        if action.starts_with("release") {
+            return self.then(action);
+        }
+        self.then(&format!(
+            "c{client}: {} &",
+            action.replace("t0", &format!("t{client}0"))
+        ))
+    }
+
+    /// Begins an action, and holds it (or the worker that it releases) after `skip` places.
+    pub(super) fn begin_and_hold(&mut self, action: &str, client: u32, skip: u32) -> &mut Self {
+        self.then(&format!("hold h{client} any skip={skip}"));
+        self.begin(action, client).then(&format!("reach h{client}"))
+    }
+
+    pub(super) fn can_begin(&self, action: &str) -> bool {
+        match action {
+            "release t1" => self.unreleased().contains(&1),
+            "release all" => self.unreleased().len() > 1,
+            _ => true,
+        }
+    }
+}
+
+struct Race {
+    situation: Script,
+    held: &'static str,
+    rival: &'static str,
+    skip: u32,
+}
+
+impl Race {
+    fn script(&self) -> Script {
+        let mut script = self.situation.clone();
+        script
+            .begin_and_hold(self.held, 1, self.skip)
+            .begin(self.rival, 2)
+            .then("expire, resume h1");
+        script
+    }
+}
+
+/// The races that are still to be run, in a seeded order.
+pub(in crate::oracle) struct Windows {
+    races: Vec<Race>,
+    total: usize,
+}
+
+impl Windows {
+    pub fn new(can: &Abilities, rng: &mut Rng) -> Self {
+        let mut races = Vec::new();
+        for (pool, steps, own) in SITUATIONS {
+            let mut situation = Script::new(pool);
+            situation.then(steps).then("expire");
+            let actions = || {
+                ACTIONS
+                    .iter()
+                    .chain(*own)
+                    .filter(|it| situation.can_begin(it))
+            };
+            for held in actions() {
+                let rivals =
+                    actions().chain(MORE_RIVALS.iter().filter(|it| situation.can_begin(it)));
+                for rival in rivals.filter(|rival| *rival != held || !held.starts_with("release")) {
+                    races.push(Race {
+                        situation: situation.clone(),
+                        held,
+                        rival,
+                        skip: 0,
+                    });
+                }
+            }
+        }
+        races.retain(|race| {
+            can.lacks(&Abilities::needed_by(&race.script().0))
+                .is_empty()
+        });
+        rng.shuffle(&mut races);
+        Self {
+            total: races.len(),
+            races,
+        }
+    }
+
+    pub fn current(&self) -> Option<Scenario> {
+        let race = self.races.last()?;
+        let title = format!("\"{}\" is held while \"{}\" runs", race.held, race.rival);
+        Some(race.script().wind_down().titled(&title.replace(" t0", "")))
+    }
+
+    /// Moves the hold one place on, or, once it is past the last, goes to the next race.
+    pub fn advance(&mut self, was_reached: bool) {
+        self.races.pop_if(|race| {
+            race.skip += 1;
+            !was_reached || race.skip > MAX_SKIP
+        });
+    }
+
+    /// How many pairs of actions have been run at every place, and how many there are.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.total - self.races.len(), self.total)
+    }
+}

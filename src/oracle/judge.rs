@@ -1,0 +1,214 @@
+//! Runs scenarios on one adapter, and turns a suspicion into a confirmed and shrunk finding.
+
+use std::time::{Duration, Instant};
+
+use super::driver::{Driver, Pace, Run};
+use super::session::Session;
+use super::shrink::shrink;
+use super::summary::Finding;
+use super::target::Link;
+use super::{Error, Hello, Oracle};
+use crate::spec::{Checker, Header, History, Profile, Scenario, Verdict, check};
+
+/// The time that one failure may take to shrink.
+const SHRINK_LIMIT: Duration = Duration::from_secs(3);
+/// Enough silence to tell most stalls from slowness. It proves nothing.
+const GLANCE: Duration = Duration::from_millis(20);
+
+/// What became of a run that seemed to fail.
+pub(super) enum Suspicion {
+    Confirmed(Box<Finding>),
+    /// It failed only because a rest was declared too soon.
+    Dismissed,
+    /// It failed again, but not with full patience.
+    Unproven,
+}
+
+pub(super) struct Judge<'a> {
+    oracle: &'a Oracle,
+    link: Link,
+    pub hello: Hello,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(oracle: &'a Oracle) -> Result<Self, Error> {
+        let (link, hello) = oracle.target.connect(oracle.timeout)?;
+        Ok(Self {
+            oracle,
+            link,
+            hello,
+        })
+    }
+
+    fn pace(&self, dwell: Duration, patience: Duration) -> Pace {
+        Pace {
+            dwell,
+            patience,
+            proof: self.oracle.patience,
+        }
+    }
+
+    /// Takes rests on trust, and gives a stall the time to prove itself.
+    pub fn normal(&self) -> Pace {
+        self.pace(Duration::ZERO, self.oracle.patience)
+    }
+
+    /// Proves nothing about rests.
+    pub fn hasty(&self) -> Pace {
+        self.pace(Duration::ZERO, GLANCE)
+    }
+
+    /// Seldom mistakes a rest.
+    pub fn careful(&self) -> Pace {
+        self.pace(GLANCE / 2, GLANCE * 2)
+    }
+
+    /// Proves every rest.
+    pub fn patient(&self) -> Pace {
+        self.pace(self.oracle.patience, self.oracle.patience)
+    }
+
+    pub fn run(&mut self, scenario: &Scenario, pace: Pace) -> Result<Run, Error> {
+        let session = Session::new(&mut self.link, self.oracle.timeout);
+        let header = Header::new(scenario.pool, &self.hello.reports);
+        let run = Driver::new(
+            session,
+            scenario,
+            header,
+            Checker::new(self.oracle.profile),
+            pace,
+        )
+        .run()?;
+        if run.is_spinning && run.is_certain {
+            // Its threads may never end, and would slow every later scenario.
+            self.link = self.oracle.target.connect(self.oracle.timeout)?.0;
+        }
+        Ok(run)
+    }
+
+    /// What a failure or known hole is called: the JDK's holes that explain it, or else the rule.
+    pub fn names(&self, history: &History, verdict: &Verdict) -> Vec<String> {
+        let as_jdk = match verdict {
+            Verdict::Invalid(_) if self.oracle.profile == Profile::Strict => {
+                check(history, Profile::Jdk).ok()
+            }
+            _ => None,
+        };
+        match (as_jdk.as_ref().unwrap_or(verdict), verdict) {
+            (Verdict::KnownHole { holes, .. }, _) => {
+                holes.iter().map(ToString::to_string).collect()
+            }
+            (_, Verdict::Invalid(violation)) => vec![violation.rule.to_string()],
+            _ => Vec::new(),
+        }
+    }
+
+    /// The run, if it shows what `name` stands for.
+    fn attempt(
+        &mut self,
+        scenario: &Scenario,
+        name: &str,
+        pace: Pace,
+    ) -> Result<Option<Run>, Error> {
+        // A burst may need luck.
+        let has_burst = scenario.steps.iter().any(|step| step.lanes().len() > 1);
+        for _ in 0..if has_burst && pace.dwell < pace.proof {
+            5
+        } else {
+            1
+        } {
+            let run = self.run(scenario, pace)?;
+            if self
+                .names(&run.history, &run.report.verdict)
+                .iter()
+                .any(|it| it == name)
+            {
+                return Ok(Some(run));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A run of `scenario` that is certain to show `name`, if one can be had.
+    fn prove(&mut self, scenario: &Scenario, name: &str) -> Result<Option<Run>, Error> {
+        for pace in [self.normal(), self.patient()] {
+            if let Some(run) = self
+                .attempt(scenario, name, pace)?
+                .filter(|run| run.is_certain)
+            {
+                return Ok(Some(run));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn investigate(
+        &mut self,
+        scenario: &Scenario,
+        name: &str,
+        run: Run,
+    ) -> Result<Suspicion, Error> {
+        let mut run = run;
+        if !run.is_certain {
+            match self.attempt(scenario, name, self.careful())? {
+                Some(again) => run = again,
+                None => return Ok(Suspicion::Dismissed),
+            }
+        }
+        if run.report.verdict.passes() {
+            return self.confirm(scenario, name, run);
+        }
+
+        let began = Instant::now();
+        let small = shrink(without_expectations(scenario), |candidate| {
+            if began.elapsed() > SHRINK_LIMIT {
+                return Ok::<_, Error>(false);
+            }
+            Ok(match self.attempt(candidate, name, self.hasty())? {
+                Some(run) => {
+                    run.is_certain || self.attempt(candidate, name, self.hasty())?.is_some()
+                }
+                None => false,
+            })
+        })?;
+        if let Some(proof) = self.prove(&small, name)? {
+            return self.confirm(&small, name, proof);
+        }
+        match if run.is_certain {
+            Some(run)
+        } else {
+            self.prove(scenario, name)?
+        } {
+            Some(proof) => self.confirm(scenario, name, proof),
+            None => Ok(Suspicion::Unproven),
+        }
+    }
+
+    fn confirm(&self, scenario: &Scenario, name: &str, run: Run) -> Result<Suspicion, Error> {
+        let finding = Finding::new(name, scenario, run.history, self.oracle.profile)?;
+        Ok(finding.map_or(Suspicion::Unproven, |finding| {
+            Suspicion::Confirmed(Box::new(finding))
+        }))
+    }
+}
+
+/// An example's expected results and rules would not hold for what is left of it.
+fn without_expectations(scenario: &Scenario) -> Scenario {
+    use crate::spec::Step;
+    let mut plain = Scenario {
+        rules: Vec::new(),
+        history: None,
+        ..scenario.clone()
+    };
+    for step in &mut plain.steps {
+        match step {
+            Step::Expect { .. } => *step = Step::Rest,
+            Step::Calls { lanes, .. } => lanes
+                .iter_mut()
+                .flat_map(|lane| &mut lane.calls)
+                .for_each(|call| call.expect = None),
+            _ => {}
+        }
+    }
+    plain
+}
