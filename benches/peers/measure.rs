@@ -159,6 +159,7 @@ fn any_pool<P: Pool>(kind: Kind, load: Load) -> Option<f64> {
             assert!(joins.into_iter().map(|join| join()).eq(0..load.tasks));
             load.tasks as f64 / micros(began.elapsed())
         }
+        Kind::Work1us => efficiency(load, pool, 1),
         Kind::Work10us => efficiency(load, pool, 10),
         Kind::Work1ms => efficiency(load, pool, 1000),
         Kind::Idle => cpu_use(load, || thread::sleep(Duration::from_millis(load.tasks))),

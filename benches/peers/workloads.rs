@@ -17,6 +17,7 @@ pub enum Kind {
     ManyPriorities,
     Timers,
     Lateness,
+    Work1us,
     Work10us,
     Work1ms,
     Lifecycle,
@@ -61,7 +62,7 @@ pub fn needs_warm_up(kind: Kind) -> bool {
     use Kind::*;
     !matches!(
         kind,
-        Lateness | Work10us | Work1ms | Idle | Trickle | MemoryQueued | MemoryAfter
+        Lateness | Work1us | Work10us | Work1ms | Idle | Trickle | MemoryQueued | MemoryAfter
     )
 }
 
@@ -94,6 +95,7 @@ pub fn all() -> Vec<Workload> {
         ("100,000 timers", Timers, &[(1, 2)], 100_000, rate),
         ("1,000,000 timers", Timers, &[(1, 2)], 1_000_000, rate),
         ("timer lateness", Lateness, &[(1, 2)], 200, Micros),
+        ("1 µs tasks, use of cores", Work1us, &[(1, 2)], 200_000, Percent),
         ("10 µs tasks, use of cores", Work10us, &[(1, 2)], 20_000, Percent),
         ("1 ms tasks, use of cores", Work1ms, &[(1, 2)], 200, Percent),
         ("create, run, terminate", Lifecycle, &[(1, 1)], 500, Micros),
