@@ -106,7 +106,11 @@ fn threads_get_their_name_stack_and_callbacks() {
     let pool = builder.stack_size(64 << 20).build().unwrap();
     assert_eq!(pool.submit(name).unwrap().join().unwrap().unwrap(), "io-1");
     assert_eq!(pool.submit(name).unwrap().join().unwrap().unwrap(), "io-2");
-    let needs_a_deep_stack = || std::hint::black_box(&[1_u8; 1].map(|n| [n; 8 << 20])).len();
+    let needs_a_deep_stack = || {
+        let mut frame = [0_u8; 8 << 20];
+        std::hint::black_box(&mut frame).fill(1);
+        frame[0]
+    };
     assert_eq!(pool.submit(needs_a_deep_stack).unwrap().join().unwrap(), 1);
 
     let log = Log::new();
