@@ -5,7 +5,9 @@
 
 mod check;
 mod config;
+mod guarantees;
 mod history;
+mod machine;
 mod op;
 mod rule;
 mod scenario;
@@ -17,6 +19,7 @@ pub use config::{Config, Policy, Queue, Span};
 pub use history::{
     Creation, Event, FORMAT_VERSION, Header, History, HistoryError, Point, Reported, Thread,
 };
+pub use machine::{Repair, Repairs};
 pub use op::{Misuse, Op, Outcome, Status, Task, TaskId};
 pub use rule::Rule;
 pub use scenario::{Call, Fact, Fault, HoldId, Lane, Scenario, ScenarioError, Step};

@@ -54,7 +54,9 @@ words! {
         F03 = "F03",
         /// Start-up code panics, and the worker's slot and first task are lost.
         F06 = "F06",
-        /// A task is dropped, and its handle stays pending.
+        /// Discard-oldest has nothing to evict, and recurses until the stack overflows.
+        P01 = "P01",
+        /// A task is dropped without a word, and its handle stays pending.
         P02 = "P02",
     }
 }

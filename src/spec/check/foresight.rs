@@ -1,0 +1,153 @@
+//! What the rest of a history says about the choices that the search has now.
+//!
+//! Which worker takes a task, or which of two offers came first, may not show until a million
+//! events later. Ruling out at once the choices that must fail is what keeps the search linear.
+//! Nothing here rules out a choice that could succeed.
+
+use rustc_hash::FxHashMap;
+
+use crate::spec::{Event, Op, Outcome, Status, TaskId, Thread};
+
+/// A task's first run.
+#[derive(Clone, Copy)]
+pub(super) struct Run {
+    pub runner: Thread,
+    /// The runner got the task when at least this many events had happened...
+    pub earliest: u32,
+    /// ...and at most this many.
+    pub latest: u32,
+    /// The runner had run no task before.
+    pub is_first: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Life {
+    first_event: usize,
+    /// One past its latest event, holds aside.
+    reached: usize,
+    /// One past the last event that begins a run.
+    last_run: usize,
+    /// The task whose before hook it has just run.
+    hooked: Option<TaskId>,
+    submitting: Option<TaskId>,
+}
+
+#[derive(Default)]
+pub(super) struct Foresight {
+    runs: FxHashMap<TaskId, Run>,
+    lives: FxHashMap<Thread, Life>,
+    /// For each event, the index of its thread's next.
+    next_own: Vec<u32>,
+    /// For each gated task: where it is released, and where it finishes.
+    gates: FxHashMap<TaskId, (Vec<usize>, Vec<usize>)>,
+    /// Tasks that were turned away before any shutdown began, and so were never queued.
+    never_queued: rustc_hash::FxHashSet<TaskId>,
+    /// A task may go from a thread that failed to start to the head of the queue.
+    pub has_restarts: bool,
+}
+
+impl Foresight {
+    pub fn new(events: &[Event]) -> Self {
+        let mut this = Self {
+            next_own: vec![u32::MAX; events.len()],
+            ..Self::default()
+        };
+        let mut may_take_back = false;
+        for (index, event) in events.iter().enumerate() {
+            match *event {
+                Event::Release { task } => this.gates.entry(task).or_default().0.push(index),
+                Event::Finish { task, .. } => {
+                    this.gates.entry(task).and_modify(|gate| gate.1.push(index));
+                }
+                Event::ThreadStart { failed: true, .. } => this.has_restarts = true,
+                Event::Call {
+                    op: Op::Shutdown | Op::ShutdownNow,
+                    ..
+                } => may_take_back = true,
+                _ => {}
+            }
+            let Some(thread) = event.thread() else {
+                continue;
+            };
+            let life = this.lives.entry(thread).or_insert(Life {
+                first_event: index,
+                ..Life::default()
+            });
+            match *event {
+                Event::Before { task, .. } | Event::Start { task, .. }
+                    if life.hooked != Some(task) =>
+                {
+                    let (earliest, latest) = (life.reached as u32, index as u32);
+                    let run = Run {
+                        runner: thread,
+                        earliest,
+                        latest,
+                        is_first: life.last_run == 0,
+                    };
+                    this.runs.entry(task).or_insert(run);
+                    life.last_run = index + 1;
+                }
+                Event::Call { op, .. } => life.submitting = op.submitted().map(|task| task.id),
+                Event::Return {
+                    result: Outcome::Status(Status::Rejected | Status::TimedOut),
+                    ..
+                } if !may_take_back => {
+                    this.never_queued.extend(life.submitting);
+                }
+                _ => {}
+            }
+            if !matches!(event, Event::Held { .. } | Event::Resumed { .. }) {
+                life.reached = index + 1;
+                life.hooked = if let Event::Before { task, .. } = *event {
+                    Some(task)
+                } else {
+                    None
+                };
+            }
+        }
+        let mut later = FxHashMap::default();
+        for (index, event) in events.iter().enumerate().rev() {
+            if let Some(next) = event
+                .thread()
+                .and_then(|thread| later.insert(thread, index as u32))
+            {
+                this.next_own[index] = next;
+            }
+        }
+        this
+    }
+
+    pub fn run(&self, task: TaskId) -> Option<Run> {
+        self.runs.get(&task).copied()
+    }
+
+    pub fn is_never_queued(&self, task: TaskId) -> bool {
+        let on_caller = |run: Run| matches!(run.runner, Thread::Client(_));
+        self.never_queued.contains(&task) || self.run(task).is_some_and(on_caller)
+    }
+
+    pub fn first_event(&self, thread: Thread) -> usize {
+        self.lives
+            .get(&thread)
+            .map_or(usize::MAX, |life| life.first_event)
+    }
+
+    pub fn next_own_event(&self, index: usize) -> usize {
+        self.next_own[index] as usize
+    }
+
+    /// Whether the thread begins a run after `position` events.
+    pub fn runs_again(&self, thread: Thread, position: usize) -> bool {
+        self.lives
+            .get(&thread)
+            .is_some_and(|life| life.last_run > position)
+    }
+
+    /// Whether, after `position` events, the task has been released more often than it has run.
+    pub fn is_released(&self, task: TaskId, position: usize) -> bool {
+        let so_far = |indices: &[usize]| indices.partition_point(|&index| index < position);
+        self.gates
+            .get(&task)
+            .is_some_and(|(releases, finishes)| so_far(releases) > so_far(finishes))
+    }
+}

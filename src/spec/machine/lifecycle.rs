@@ -1,0 +1,69 @@
+//! The lifecycle: `try_terminate`, the only way to the last two run states.
+
+use super::shared::Ctl;
+use super::{Effect, RunState, Signal, Turn};
+use crate::spec::Rule::{Life3, Life4, Shut4};
+use crate::spec::{Point, Reported};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Terminate {
+    Look,
+    Backlog(Ctl),
+    WakeOne,
+    Tidy(Ctl),
+    Hook,
+    Finish,
+}
+
+impl Turn<'_> {
+    pub(super) fn try_terminate(&mut self, at: Terminate) {
+        let ctl = self.pool.ctl;
+        let eligible = |seen: Ctl| {
+            if seen.count == 0 {
+                Terminate::Tidy(seen)
+            } else {
+                Terminate::WakeOne
+            }
+        };
+        match at {
+            Terminate::Look => {
+                match ctl.state {
+                    RunState::Shutdown => {
+                        self.go(Life3, "reads ctl: shut down", Terminate::Backlog(ctl))
+                    }
+                    RunState::Stop => self.go(Life3, "reads ctl: stopped", eligible(ctl)),
+                    _ => self.go_back(Life3, "reads ctl: nothing to terminate"),
+                };
+            }
+            Terminate::Backlog(seen) if self.shared.queue.is_empty() => {
+                self.go(Life3, "sees no backlog", eligible(seen))
+                    .passes(Point::AfterIsEmpty);
+            }
+            Terminate::Backlog(_) => {
+                self.go_back(Life3, "sees a backlog: too soon to terminate")
+                    .passes(Point::AfterIsEmpty);
+            }
+            Terminate::WakeOne => {
+                let effect = self.machine.detail.wake_ups.then_some(Effect::WakeOne);
+                self.go_back(Shut4, "wakes one worker").writes(effect);
+            }
+            // It needs the main lock, which `shutdown_now` holds until it has drained the queue.
+            Terminate::Tidy(_) if self.pool.draining > 0 => {}
+            Terminate::Tidy(seen) if seen == ctl => {
+                self.go(Life3, "begins to tidy up", Terminate::Hook)
+                    .writes(Effect::Advance(RunState::Tidying));
+            }
+            Terminate::Tidy(_) => _ = self.go(Life3, "loses the race for ctl", Terminate::Look),
+            Terminate::Hook => {
+                let signal = self.reported(Reported::Terminated, Signal::Terminated);
+                self.go(Life4, "runs the terminated hook", Terminate::Finish)
+                    .shows(signal)
+                    .passes(Point::TerminatedHook);
+            }
+            Terminate::Finish => {
+                self.go_back(Life4, "terminates the pool")
+                    .writes(Effect::Advance(RunState::Terminated));
+            }
+        }
+    }
+}
