@@ -5,6 +5,7 @@
 
 mod check;
 mod config;
+mod examples;
 mod guarantees;
 mod history;
 mod machine;
@@ -16,6 +17,7 @@ mod words;
 
 pub use check::{Checker, check};
 pub use config::{Config, Policy, Queue, Span};
+pub use examples::examples;
 pub use history::{
     Creation, Event, FORMAT_VERSION, Header, History, HistoryError, Point, Reported, Thread,
 };
