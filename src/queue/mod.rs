@@ -2,6 +2,8 @@
 //!
 //! Choose a queue with [`Queue`]. To write your own, implement [`TaskQueue`].
 
+#[cfg(feature = "loom")]
+mod contract;
 mod custom;
 mod delay;
 mod fifo;
@@ -15,6 +17,8 @@ mod work_queue;
 use std::fmt;
 use std::sync::Arc;
 
+#[cfg(feature = "loom")]
+pub use contract::check_contract;
 pub use delay::Delay;
 pub use fifo::Fifo;
 pub(crate) use idle::Listener;

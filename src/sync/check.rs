@@ -43,7 +43,7 @@ pub struct Check {
 }
 
 /// What a finished search covered.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 pub struct Search {
     /// The most preemptions in any execution, or `None` for no bound.

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, PoisonError};
 
+use shuttle::current::{TaskId, get_label_for_task, set_label_for_task};
 use shuttle::rand::RngCore;
 
 use super::sim::{self, Checker, Local, Word, World};
@@ -65,8 +66,7 @@ impl Checker for Shuttle {
     const PATIENCE: u32 = 128;
 
     fn local() -> Rc<Local<Self>> {
-        shuttle::lazy_static!(static ref WORLD: Arc<World<Shuttle>> = Arc::default(););
-        shuttle::thread_local!(static LOCAL: Rc<Local<Shuttle>> = Local::new(Arc::clone(&WORLD)));
+        shuttle::thread_local!(static LOCAL: Rc<Local<Shuttle>> = Local::new(world()));
         LOCAL.with(Rc::clone)
     }
 
@@ -97,4 +97,15 @@ impl Checker for Shuttle {
     fn yield_now() {
         shuttle::thread::yield_now();
     }
+}
+
+/// The world of the current execution. It is kept as a label on the first task, since shuttle's
+/// `lazy_static` would synchronise the threads and print a warning.
+fn world() -> Arc<World<Shuttle>> {
+    let first = TaskId::from(0);
+    get_label_for_task(first).unwrap_or_else(|| {
+        let world = Arc::<World<Shuttle>>::default();
+        set_label_for_task(first, Arc::clone(&world));
+        world
+    })
 }

@@ -14,6 +14,7 @@ mod atomic;
 mod waits;
 
 use std::cell::{Cell, OnceCell};
+use std::fmt;
 use std::rc::Rc;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -78,6 +79,12 @@ impl<C: Checker> Default for World<C> {
                 timed_waits: 0,
             }),
         }
+    }
+}
+
+impl<C: Checker> fmt::Debug for World<C> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("World").finish_non_exhaustive()
     }
 }
 

@@ -90,13 +90,11 @@ impl Waits {
         }
     }
 
-    /// `thread` returns from its park. Says whether its deadline has passed.
-    pub fn resume(&mut self, thread: usize) -> bool {
+    /// `thread` returns from its park.
+    pub fn resume(&mut self, thread: usize) {
         let waiter = &mut self.threads[thread];
-        let expired = matches!(waiter.state, State::Parked { deadline } if self.now >= deadline);
         waiter.unparked = false;
         waiter.state = State::Running;
-        expired
     }
 
     /// The earliest deadline of a parked thread, and that thread.

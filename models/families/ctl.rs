@@ -1,0 +1,120 @@
+//! The control word takes only legal edges, and the terminated hook runs exactly once.
+
+use crate::harness::prelude::*;
+
+family![
+    TWO_SHUTDOWNS,
+    BOTH_SHUTDOWNS_WITH_AN_IDLE_WORKER,
+    SHUTDOWN_AS_A_WORKER_STARTS,
+    SHUTDOWN_AS_A_WORKER_RETIRES,
+    TWO_WORKERS_LEAVE_TOGETHER,
+    SHUTDOWN_NOW_AS_THE_BACKLOG_DRAINS,
+    AWAIT_AGAINST_THE_LAST_EXIT,
+];
+
+/// With no worker, either caller may terminate the pool. The hook may call the pool.
+const TWO_SHUTDOWNS: Model = Model {
+    rules: &["LIFE-2", "LIFE-3", "LIFE-4"],
+    run: || {
+        let in_hook = || assert_eq!(call(Op::IsTerminated), Outcome::Bool(false));
+        pool(1, 1).in_terminated_hook(in_hook).start();
+        let end = race([shutdown, shutdown_now]);
+        assert!(end.is_terminated());
+        reached("a change of state is retried", took(Branch::AdvanceRetry));
+    },
+    ..MODEL
+};
+
+const BOTH_SHUTDOWNS_WITH_AN_IDLE_WORKER: Model = Model {
+    rules: &["LIFE-2", "LIFE-3", "LIFE-4", "SHUT-1", "WRK-6"],
+    run: || {
+        pool(1, 1).start();
+        prestart();
+        settle();
+        let end = race([shutdown, shutdown_now]);
+        assert!(end.is_terminated());
+        reached("a client terminates the pool", took(Branch::ClientTerminated));
+        reached("the worker terminates it", took(Branch::WorkerTerminated));
+    },
+    ..MODEL
+};
+
+/// The count changes between the read and the write that advance the state.
+const SHUTDOWN_AS_A_WORKER_STARTS: Model = Model {
+    rules: &["LIFE-1", "LIFE-2", "WRK-12"],
+    run: || {
+        pool(1, 1).start();
+        let end = race([shutdown, prestart]);
+        assert!(end.is_terminated());
+        reached("the change of state is retried", took(Branch::AdvanceRetry));
+    },
+    ..MODEL
+};
+
+const SHUTDOWN_AS_A_WORKER_RETIRES: Model = Model {
+    rules: &["LIFE-1", "LIFE-3", "WRK-7"],
+    run: || {
+        pool(1, 1).core_timeout().start();
+        prestart();
+        settle();
+        tick();
+        let end = race([shutdown]);
+        assert!(end.is_terminated());
+        reached("the change of state is retried", took(Branch::AdvanceRetry));
+        reached("the retirement is retried", took(Branch::RetireRetry));
+    },
+    ..MODEL
+};
+
+/// Both workers may find the count at 0, and only one may run the hook.
+const TWO_WORKERS_LEAVE_TOGETHER: Model = Model {
+    rules: &["LIFE-3", "LIFE-4", "WRK-6"],
+    run: || {
+        pool(2, 2).start();
+        call(Op::PrestartAll);
+        settle();
+        let end = race([shutdown]);
+        assert!(end.is_terminated());
+        reached("a second try at tidying fails", took(Branch::AdvanceRetry));
+    },
+    ..MODEL
+};
+
+/// SHUTDOWN becomes STOP, or has become TIDYING already. The hook must not see a backlog.
+const SHUTDOWN_NOW_AS_THE_BACKLOG_DRAINS: Model = Model {
+    rules: &["LIFE-2", "LIFE-3", "SHUT-2"],
+    run: || {
+        let in_hook = || assert_eq!(call(Op::Queued), Outcome::Count(0));
+        pool(1, 1).in_terminated_hook(in_hook).start();
+        execute(T1.held());
+        execute(T2);
+        execute(T3);
+        shutdown();
+        settle();
+        let end = race([shutdown_now, || release(T1)]);
+        assert!(end.is_terminated());
+        assert!(end.ran(T2) || !end.ran(T3));
+        let in_order = end.returned(Op::ShutdownNow, Outcome::Tasks(vec![2, 3]));
+        assert!(end.ran(T2) || in_order);
+        reached("the backlog is split", end.ran(T2) && end.handed_back(T3));
+    },
+    ..MODEL
+};
+
+/// A waiter is woken by termination, and not before the hook has returned.
+const AWAIT_AGAINST_THE_LAST_EXIT: Model = Model {
+    rules: &["SHUT-5", "LIFE-4"],
+    run: || {
+        pool(1, 1).start();
+        execute(T1.held());
+        shutdown();
+        settle();
+        let wait = || {
+            await_termination();
+            assert_eq!(call(Op::IsTerminated), Outcome::Bool(true));
+        };
+        race([wait, || release(T1)]);
+        reached("the worker terminates the pool", took(Branch::WorkerTerminated));
+    },
+    ..MODEL
+};

@@ -1,0 +1,226 @@
+//! Every policy against shutdown, and submission that waits for room.
+
+use poolspec::spec::Policy;
+
+use crate::harness::prelude::*;
+
+family![
+    ABORT_AGAINST_SHUTDOWN,
+    CALLER_RUNS_AGAINST_SHUTDOWN,
+    DISCARD_AGAINST_SHUTDOWN,
+    DISCARD_OLDEST_AGAINST_SHUTDOWN,
+    DISCARD_OLDEST_WITH_NO_WORKER_LEFT,
+    TWO_SUBMITTERS_DISCARD_THE_OLDEST,
+    DISCARD_OLDEST_WITH_NOTHING_TO_EVICT,
+    CUSTOM_POLICY_CALLS_THE_POOL,
+    POLICY_CHANGES_UNDER_A_SUBMITTER,
+    BLOCKED_UNTIL_THERE_IS_ROOM,
+    BLOCKED_UNTIL_A_WORKER_WAITS,
+    BLOCKED_UNTIL_SHUTDOWN,
+    BLOCKED_UNTIL_THE_TIME_OUT,
+];
+
+/// The only worker is held in `T1`, and `T2` fills the queue.
+fn full_pool(policy: Policy) {
+    pool(1, 1).queue(Bounded(1)).policy(policy).start();
+    execute(T1.held());
+    submit(T2);
+    settle();
+}
+
+fn shutdown_and_release() {
+    shutdown();
+    release(T1);
+}
+
+const ABORT_AGAINST_SHUTDOWN: Model = Model {
+    rules: &["REJ-1", "ADM-5"],
+    run: || {
+        full_pool(Policy::Abort);
+        let end = race([|| execute(T3), shutdown_and_release]);
+        assert!(end.is_terminated() && end.ran(T2));
+        reached("the task is refused", end.admission(T3) == Status::Rejected);
+    },
+    ..MODEL
+};
+
+/// P02. After shutdown the task comes back, and is not lost.
+const CALLER_RUNS_AGAINST_SHUTDOWN: Model = Model {
+    rules: &["REJ-2"],
+    run: || {
+        full_pool(CallerRuns);
+        let admission = race([|| execute(T3), shutdown]).admission(T3);
+        assert!(matches!(admission, Status::RanOnCaller | Status::Rejected));
+        reached("the caller runs it", admission == Status::RanOnCaller);
+        reached("it comes back", admission == Status::Rejected);
+    },
+    tiny: true,
+    ..MODEL
+};
+
+/// A task that the recheck takes back goes to the policy too.
+const DISCARD_AGAINST_SHUTDOWN: Model = Model {
+    rules: &["REJ-3", "HND-4"],
+    run: || {
+        pool(1, 1).policy(Discard).watched().start();
+        execute(T1.held());
+        settle();
+        let end = race([|| submit(T2), shutdown]);
+        assert_eq!(end.dropped(T2), end.admission(T2) == Status::Discarded);
+        reached("it is taken back and dropped", took(Branch::TakenBack));
+    },
+    tiny: true,
+    ..MODEL
+};
+
+/// The policy evicts the task that the worker has stayed for.
+const DISCARD_OLDEST_AGAINST_SHUTDOWN: Model = Model {
+    rules: &["REJ-4", "LIFE-3", "HND-4"],
+    run: || {
+        full_pool(DiscardOldest);
+        let end = race([|| execute(T3), shutdown_and_release]);
+        assert!(end.is_terminated());
+        reached("both tasks are dropped", end.dropped(T2) && end.dropped(T3));
+    },
+    ..MODEL
+};
+
+/// H02. The eviction leaves the pool with nothing in it, and no worker is there to notice.
+const DISCARD_OLDEST_WITH_NO_WORKER_LEFT: Model = Model {
+    rules: &["REJ-4", "LIFE-3"],
+    run: || {
+        pool(1, 1).queue(Bounded(1)).policy(DiscardOldest).start();
+        execute(T1.held().panicking());
+        execute(T2);
+        fail_threads(Fault::Factory, 9);
+        release(T1);
+        settle();
+        let end = race([|| execute(T3), shutdown]);
+        reached("the eviction ends the pool", end.dropped(T2) && end.dropped(T3));
+    },
+    ..MODEL
+};
+
+/// The room that one makes may be taken by the other.
+const TWO_SUBMITTERS_DISCARD_THE_OLDEST: Model = Model {
+    rules: &["REJ-4", "QUE-2"],
+    run: || {
+        full_pool(DiscardOldest);
+        let end = race([|| execute(T3), || execute(T4)]);
+        assert!(end.dropped(T2) && end.dropped(T3) != end.dropped(T4));
+        reached("one evicts the other", end.admission(T3) == end.admission(T4));
+    },
+    ..MODEL
+};
+
+/// P01. The loop ends though the queue never holds anything.
+const DISCARD_OLDEST_WITH_NOTHING_TO_EVICT: Model = Model {
+    rules: &["REJ-4", "QUE-3"],
+    run: || {
+        pool(1, 1).queue(HandOff).policy(DiscardOldest).start();
+        execute(T1.held());
+        settle();
+        let end = race([|| execute(T2), || release(T1)]);
+        reached("the new task is dropped", end.dropped(T2));
+        reached("the worker comes in time", end.ran(T2));
+    },
+    ..MODEL
+};
+
+/// The handler runs with no lock held.
+const CUSTOM_POLICY_CALLS_THE_POOL: Model = Model {
+    rules: &["REJ-5"],
+    run: || {
+        let handler = || {
+            call(Op::SetPolicy { policy: Policy::Abort });
+            shutdown_now();
+        };
+        pool(1, 1).queue(HandOff).in_policy(handler).start();
+        execute(T1.sleeping());
+        let end = race([|| execute(T2), shutdown]);
+        assert!(end.is_terminated());
+        reached("the handler stops the pool", end.interrupted(T1));
+    },
+    ..MODEL
+};
+
+const POLICY_CHANGES_UNDER_A_SUBMITTER: Model = Model {
+    rules: &["CFG-6"],
+    run: || {
+        full_pool(CallerRuns);
+        let change_then_submit = || {
+            call(Op::SetPolicy { policy: Discard });
+            execute(T4);
+            shutdown();
+        };
+        let end = race([|| execute(T3), change_then_submit]);
+        assert!(end.dropped(T4));
+        reached("the old policy applies", end.ran(T3));
+        reached("the new one applies", end.dropped(T3));
+    },
+    tiny: true,
+    ..MODEL
+};
+
+const BLOCKED_UNTIL_THERE_IS_ROOM: Model = Model {
+    rules: &["ADM-8"],
+    run: || {
+        full_pool(Discard);
+        release(T1);
+        let end = race([|| execute(T3.blocking(Long))]);
+        assert!(end.ran(T3));
+        reached("the worker wakes the submitter", took(Branch::WorkerWoke));
+    },
+    ..MODEL
+};
+
+/// In a hand-off queue, room is a waiting worker.
+const BLOCKED_UNTIL_A_WORKER_WAITS: Model = Model {
+    rules: &["ADM-8", "QUE-3"],
+    run: || {
+        pool(1, 1).queue(HandOff).start();
+        execute(T1);
+        let end = race([|| execute(T2.blocking(Long))]);
+        assert!(end.ran(T2));
+        reached("the worker wakes the submitter", took(Branch::WorkerWoke));
+    },
+    ..MODEL
+};
+
+const BLOCKED_UNTIL_SHUTDOWN: Model = Model {
+    rules: &["ADM-8", "SHUT-1"],
+    run: || {
+        full_pool(Discard);
+        let end = race([|| execute(T3.blocking(Long)), shutdown]);
+        assert_eq!(end.admission(T3), Status::Rejected);
+        reached("the shutdown wakes the submitter", took(Branch::ClientWoke));
+    },
+    ..MODEL
+};
+
+/// The notification may reach a submitter that is giving up. It must pass it on.
+const BLOCKED_UNTIL_THE_TIME_OUT: Model = Model {
+    rules: &["ADM-8"],
+    run: || {
+        pool(1, 1).queue(Bounded(1)).start();
+        execute(T1.held());
+        execute(T2);
+        settle();
+        let patient = || {
+            if call(Op::Execute(T4.blocking(Long))) == Status::Queued.into() {
+                remove(T4);
+            }
+        };
+        let hasty = || {
+            if call(Op::Execute(T3.blocking(Short))) == Status::Queued.into() {
+                remove(T3);
+            }
+        };
+        let end = race([hasty, patient, || remove(T2)]);
+        reached("the time runs out", end.admission(T3) == Status::TimedOut);
+        reached("room comes in time", end.handed_back(T3));
+    },
+    early_timeouts: 1,
+    ..MODEL
+};
+
