@@ -52,7 +52,9 @@ fn tests() -> Vec<Test> {
 
 /// Each test has a process of its own, so that a failure can end it from anywhere.
 fn in_child(name: &str) -> Result<(), Failed> {
-    let output = Command::new(env::current_exe()?).env(CHILD, name).output()?;
+    let output = Command::new(env::current_exe()?)
+        .env(CHILD, name)
+        .output()?;
     let text = String::from_utf8_lossy(&output.stdout);
     if !output.status.success() {
         let errors = String::from_utf8_lossy(&output.stderr);
@@ -69,7 +71,9 @@ fn replay_command(name: &str) -> String {
         name.starts_with("MODEL_") && name != CHILD && name != "MODEL_STEPS"
     };
     let settings = env::vars().filter(is_setting);
-    let settings: String = settings.map(|(name, value)| format!("{name}={value} ")).collect();
+    let settings: String = settings
+        .map(|(name, value)| format!("{name}={value} "))
+        .collect();
     format!("MODEL_STEPS=1 {settings}cargo test --all-features --test models -- --exact {name}")
 }
 

@@ -75,7 +75,10 @@ const SHUTDOWN_NOW_BEFORE_THE_SECOND_CHECK: Model = Model {
         let end = race([|| execute(T1.sleeping()), shutdown_now]);
         assert!(end.is_terminated());
         assert_eq!(end.ran(T1), end.interrupted(T1));
-        reached("the rollback", took(Branch::ClientAddedWorker) && !end.ran(T1));
+        reached(
+            "the rollback",
+            took(Branch::ClientAddedWorker) && !end.ran(T1),
+        );
     },
     ..MODEL
 };

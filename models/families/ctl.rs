@@ -33,7 +33,10 @@ const BOTH_SHUTDOWNS_WITH_AN_IDLE_WORKER: Model = Model {
         settle();
         let end = race([shutdown, shutdown_now]);
         assert!(end.is_terminated());
-        reached("a client terminates the pool", took(Branch::ClientTerminated));
+        reached(
+            "a client terminates the pool",
+            took(Branch::ClientTerminated),
+        );
         reached("the worker terminates it", took(Branch::WorkerTerminated));
     },
     ..MODEL
@@ -114,7 +117,10 @@ const AWAIT_AGAINST_THE_LAST_EXIT: Model = Model {
             assert_eq!(call(Op::IsTerminated), Outcome::Bool(true));
         };
         race([wait, || release(T1)]);
-        reached("the worker terminates the pool", took(Branch::WorkerTerminated));
+        reached(
+            "the worker terminates the pool",
+            took(Branch::WorkerTerminated),
+        );
     },
     ..MODEL
 };

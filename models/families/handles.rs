@@ -75,10 +75,17 @@ const CANCEL_AS_THE_TASK_STARTS: Model = Model {
         pool(1, 1).start();
         submit(T1);
         let end = race([|| join(T1), || cancel(T1)]);
-        let told = if end.cancelled(T1) { Status::Cancelled } else { Status::Done };
+        let told = if end.cancelled(T1) {
+            Status::Cancelled
+        } else {
+            Status::Done
+        };
         assert!(end.returned(Op::Join { task: 1 }, told));
         reached("it never runs", !end.ran(T1));
-        reached("it is cancelled as it runs", end.ran(T1) && end.cancelled(T1));
+        reached(
+            "it is cancelled as it runs",
+            end.ran(T1) && end.cancelled(T1),
+        );
         reached("it is too late", !end.cancelled(T1));
     },
     ..MODEL
@@ -105,7 +112,10 @@ const JOIN_AGAINST_SHUTDOWN_NOW: Model = Model {
         execute(T1);
         submit(T2);
         let end = race([|| join(T2), shutdown_now]);
-        assert_eq!(end.returned(Op::Join { task: 2 }, Status::Done), end.ran(T2));
+        assert_eq!(
+            end.returned(Op::Join { task: 2 }, Status::Done),
+            end.ran(T2)
+        );
         reached("the task is drained", end.handed_back(T2));
     },
     ..MODEL
@@ -157,7 +167,10 @@ const INVOKE_ALL_TIMES_OUT: Model = Model {
             let results = results.unwrap();
             assert!(matches!(results[0], Ok(1) | Err(JoinError::Cancelled)));
             assert!(matches!(results[1], Ok(2) | Err(JoinError::Cancelled)));
-            reached("only one is in time", results[0].is_ok() && results[1].is_err());
+            reached(
+                "only one is in time",
+                results[0].is_ok() && results[1].is_err(),
+            );
         }]);
     },
     early_timeouts: 1,
@@ -169,7 +182,12 @@ const INVOKE_ANY: Model = Model {
     rules: &["HND-7"],
     run: || {
         pool(2, 2).start();
-        race([|| assert_eq!(beyond_the_machine().invoke_any([0, 1].map(work)).unwrap(), 1)]);
+        race([|| {
+            assert_eq!(
+                beyond_the_machine().invoke_any([0, 1].map(work)).unwrap(),
+                1
+            )
+        }]);
         reached("the caller waits", took(Branch::WorkerWoke));
     },
     ..MODEL

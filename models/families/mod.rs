@@ -11,13 +11,13 @@ macro_rules! family {
 
 mod add_worker;
 mod ctl;
-mod recheck;
-mod wake_up;
-mod queues;
-mod policies;
-mod settings;
 mod handles;
+mod policies;
+mod queues;
+mod recheck;
 mod scheduled;
+mod settings;
+mod wake_up;
 mod wide;
 mod worker_exit;
 

@@ -96,7 +96,10 @@ const DISCARD_OLDEST_WITH_NO_WORKER_LEFT: Model = Model {
         release(T1);
         settle();
         let end = race([|| execute(T3), shutdown]);
-        reached("the eviction ends the pool", end.dropped(T2) && end.dropped(T3));
+        reached(
+            "the eviction ends the pool",
+            end.dropped(T2) && end.dropped(T3),
+        );
     },
     ..MODEL
 };
@@ -108,7 +111,10 @@ const TWO_SUBMITTERS_DISCARD_THE_OLDEST: Model = Model {
         full_pool(DiscardOldest);
         let end = race([|| execute(T3), || execute(T4)]);
         assert!(end.dropped(T2) && end.dropped(T3) != end.dropped(T4));
-        reached("one evicts the other", end.admission(T3) == end.admission(T4));
+        reached(
+            "one evicts the other",
+            end.admission(T3) == end.admission(T4),
+        );
     },
     ..MODEL
 };
@@ -132,7 +138,9 @@ const CUSTOM_POLICY_CALLS_THE_POOL: Model = Model {
     rules: &["REJ-5"],
     run: || {
         let handler = || {
-            call(Op::SetPolicy { policy: Policy::Abort });
+            call(Op::SetPolicy {
+                policy: Policy::Abort,
+            });
             shutdown_now();
         };
         pool(1, 1).queue(HandOff).in_policy(handler).start();
@@ -223,4 +231,3 @@ const BLOCKED_UNTIL_THE_TIME_OUT: Model = Model {
     early_timeouts: 1,
     ..MODEL
 };
-

@@ -65,7 +65,10 @@ const LIFO_ORDER: Model = Model {
         execute(T3);
         settle();
         let order = race([|| release(T1), || execute(T4)]).order();
-        assert!(matches!(order[..], [1, 4, 3, 2] | [1, 3, 4, 2] | [1, 3, 2, 4]));
+        assert!(matches!(
+            order[..],
+            [1, 4, 3, 2] | [1, 3, 4, 2] | [1, 3, 2, 4]
+        ));
         reached("the newest goes first", order[1] == 4);
     },
     ..MODEL
@@ -96,7 +99,10 @@ const AN_EARLIER_TASK_ARRIVES: Model = Model {
         race([|| execute(T2.after(Short))]);
         let end = let_time_pass();
         assert_eq!((end.times(T2), end.ran(T1)), (vec![TICK], false));
-        reached("the worker is woken to set its alarm", took(Branch::ClientWoke));
+        reached(
+            "the worker is woken to set its alarm",
+            took(Branch::ClientWoke),
+        );
     },
     ..MODEL
 };

@@ -80,7 +80,10 @@ const TWO_SUBMITTERS_AGAINST_SHUTDOWN: Model = Model {
         };
         let end = race([|| execute(T1), then_shutdown]);
         assert!(end.is_terminated() && end.ran(T2));
-        reached("the second counts on the first", end.admission(T2) == Status::Queued);
+        reached(
+            "the second counts on the first",
+            end.admission(T2) == Status::Queued,
+        );
     },
     ..MODEL
 };

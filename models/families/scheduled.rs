@@ -51,7 +51,9 @@ const SCHEDULE_AGAINST_SHUTDOWN: Model = Model {
 const SHUTDOWN_CANCELS_WHAT_IS_NOT_DUE: Model = Model {
     rules: &["SCH-5"],
     run: || {
-        scheduled_pool(1).with(|pool| pool.cancel_delayed = true).start();
+        scheduled_pool(1)
+            .with(|pool| pool.cancel_delayed = true)
+            .start();
         submit(T1);
         submit(T2.after(Long));
         let end = race([shutdown]);
@@ -69,7 +71,10 @@ const CANCEL_THE_LAST_TASK_AGAINST_SHUTDOWN: Model = Model {
         submit(T1.after(Long));
         settle();
         assert!(race([|| cancel(T1), shutdown]).is_terminated());
-        reached("the worker terminates the pool", took(Branch::WorkerTerminated));
+        reached(
+            "the worker terminates the pool",
+            took(Branch::WorkerTerminated),
+        );
     },
     ..MODEL
 };
@@ -78,7 +83,9 @@ const CANCEL_THE_LAST_TASK_AGAINST_SHUTDOWN: Model = Model {
 const CANCEL_AS_A_PERIODIC_TASK_IS_QUEUED_AGAIN: Model = Model {
     rules: &["SCH-6"],
     run: || {
-        scheduled_pool(1).with(|pool| pool.keep_periodic = true).start();
+        scheduled_pool(1)
+            .with(|pool| pool.keep_periodic = true)
+            .start();
         submit(T1.periodic());
         shutdown();
         let end = race([|| cancel(T1)]);

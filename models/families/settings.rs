@@ -66,7 +66,10 @@ const RAISE_CORE_AGAINST_SHUTDOWN: Model = Model {
         settle();
         let end = race([|| set_core(2), shutdown]);
         assert!(end.ran(T2));
-        reached("the new worker meets the shutdown", took(Branch::OuterRetry));
+        reached(
+            "the new worker meets the shutdown",
+            took(Branch::OuterRetry),
+        );
     },
     ..MODEL
 };
@@ -136,7 +139,10 @@ const TIME_SETTERS_AGAINST_SHUTDOWN: Model = Model {
             call(Op::SetKeepAlive { keep_alive: Short });
         };
         assert!(race([setters, shutdown]).is_terminated());
-        reached("the worker retires into the shutdown", took(Branch::RetireRetry));
+        reached(
+            "the worker retires into the shutdown",
+            took(Branch::RetireRetry),
+        );
     },
     early_timeouts: 1,
     ..MODEL
@@ -155,7 +161,10 @@ const STATISTICS_AS_A_WORKER_IS_REPLACED: Model = Model {
         };
         let end = race([look]);
         assert_eq!((end.stats().largest, end.stats().total), (1, 2));
-        reached("the submitter takes the slot", end.admission(T2) == Status::Started);
+        reached(
+            "the submitter takes the slot",
+            end.admission(T2) == Status::Started,
+        );
     },
     ..MODEL
 };
@@ -168,8 +177,14 @@ const AWAIT_TIMES_OUT: Model = Model {
         execute(T1);
         shutdown();
         let end = race([|| _ = call(WAIT)]);
-        reached("the time runs out", end.returned(WAIT, Outcome::Bool(false)));
-        reached("the pool is in time", end.returned(WAIT, Outcome::Bool(true)));
+        reached(
+            "the time runs out",
+            end.returned(WAIT, Outcome::Bool(false)),
+        );
+        reached(
+            "the pool is in time",
+            end.returned(WAIT, Outcome::Bool(true)),
+        );
     },
     early_timeouts: 1,
     ..MODEL

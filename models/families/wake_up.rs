@@ -128,7 +128,10 @@ const FAIR_HAND_OFF: Model = Model {
             release(T2);
             execute(T3);
         }]);
-        reached("the task is handed over", end.admission(T3) == Status::Queued);
+        reached(
+            "the task is handed over",
+            end.admission(T3) == Status::Queued,
+        );
     },
     ..MODEL
 };

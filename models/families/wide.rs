@@ -38,7 +38,14 @@ const MANY_SUBMITTERS_AGAINST_BOTH_SHUTDOWNS: Model = Model {
             two::<11>();
             shutdown_now();
         };
-        let end = race([two::<1>, two::<3>, two::<5>, two::<7>, then_shutdown, then_stop]);
+        let end = race([
+            two::<1>,
+            two::<3>,
+            two::<5>,
+            two::<7>,
+            then_shutdown,
+            then_stop,
+        ]);
         assert!(end.is_terminated());
         reached("the pool grows to its maximum", end.stats().largest == 4);
         reached("the inner retry", took(Branch::InnerRetry));
@@ -70,7 +77,10 @@ const RESIZING_UNDER_LOAD: Model = Model {
         let shrink = || _ = call(Op::SetSizes { core: 1, max: 1 });
         let end = race([two::<1>, two::<3>, two::<5>, grow, shrink]);
         assert_eq!(end.stats().completed, 6);
-        reached("the pool grows and shrinks", end.stats().largest > end.workers());
+        reached(
+            "the pool grows and shrinks",
+            end.stats().largest > end.workers(),
+        );
     },
     wide: true,
     ..MODEL
@@ -80,7 +90,13 @@ const BACK_PRESSURE_THROUGH_A_HAND_OFF: Model = Model {
     rules: &["ADM-8", "QUE-3", "QUE-5"],
     run: || {
         pool(0, 3).queue(HandOff).short_keep_alive().start();
-        let end = race([blocked::<1>, blocked::<3>, blocked::<5>, blocked::<7>, blocked::<9>]);
+        let end = race([
+            blocked::<1>,
+            blocked::<3>,
+            blocked::<5>,
+            blocked::<7>,
+            blocked::<9>,
+        ]);
         assert_eq!(end.stats().completed, 10);
         reached("a worker wakes a submitter", took(Branch::WorkerWoke));
     },
@@ -101,7 +117,16 @@ const SIXTEEN_THREADS: Model = Model {
         };
         let one: [fn(); 5] = [two::<3>, two::<5>, two::<7>, two::<9>, two::<11>];
         let [a, b, c, d, e] = one;
-        let end = race([then_shutdown, a, b, c, d, e, await_termination, await_termination]);
+        let end = race([
+            then_shutdown,
+            a,
+            b,
+            c,
+            d,
+            e,
+            await_termination,
+            await_termination,
+        ]);
         assert!(end.is_terminated());
         reached("one worker wakes another", took(Branch::WorkerWoke));
     },

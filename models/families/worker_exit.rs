@@ -28,8 +28,14 @@ const CRASH_AGAINST_EXECUTE: Model = Model {
             execute(T3);
         }]);
         assert_eq!((end.order(), end.workers()), (vec![1, 2, 3], 1));
-        reached("the crashed worker adds its successor", took(Branch::WorkerAddedWorker));
-        reached("the submitter races it for the slot", took(Branch::InnerRetry));
+        reached(
+            "the crashed worker adds its successor",
+            took(Branch::WorkerAddedWorker),
+        );
+        reached(
+            "the submitter races it for the slot",
+            took(Branch::InnerRetry),
+        );
     },
     ..MODEL
 };
@@ -43,8 +49,14 @@ const CRASH_ABOVE_THE_CORE_SIZE: Model = Model {
         settle();
         let end = race([|| release(T1), || execute(T2)]);
         assert_eq!((end.workers(), end.threads()), (1, 2));
-        reached("the submitter takes the free slot", end.admission(T2) == Status::Started);
-        reached("the successor is handed the task", end.admission(T2) == Status::Queued);
+        reached(
+            "the submitter takes the free slot",
+            end.admission(T2) == Status::Started,
+        );
+        reached(
+            "the successor is handed the task",
+            end.admission(T2) == Status::Queued,
+        );
     },
     ..MODEL
 };
@@ -58,7 +70,10 @@ const CRASH_WITH_A_BACKLOG_AGAINST_SHUTDOWN: Model = Model {
         settle();
         let end = race([|| release(T1), shutdown]);
         assert!(end.is_terminated() && end.ran(T2));
-        reached("the replacement meets the shutdown", took(Branch::OuterRetry));
+        reached(
+            "the replacement meets the shutdown",
+            took(Branch::OuterRetry),
+        );
     },
     ..MODEL
 };
@@ -105,7 +120,10 @@ const KEEP_ALIVE_AGAINST_EXECUTE: Model = Model {
         assert!(end.ran(T2));
         assert_eq!(let_time_pass().workers(), 0);
         reached("the worker stays for the task", end.threads() == 1);
-        reached("it leaves, and adds a successor", took(Branch::WorkerAddedWorker));
+        reached(
+            "it leaves, and adds a successor",
+            took(Branch::WorkerAddedWorker),
+        );
     },
     ..MODEL
 };
@@ -123,7 +141,10 @@ const KEEP_ALIVE_KEEPS_THE_ORDER: Model = Model {
             execute(T2);
         }]);
         assert_eq!(end.order(), [1, 2]);
-        reached("the worker leaves a backlog", took(Branch::WorkerAddedWorker));
+        reached(
+            "the worker leaves a backlog",
+            took(Branch::WorkerAddedWorker),
+        );
     },
     ..MODEL
 };
@@ -139,7 +160,10 @@ const KEEP_ALIVE_BESIDE_A_BUSY_WORKER: Model = Model {
         tick();
         let end = race([|| execute(T2)]);
         assert!(end.ran(T2));
-        reached("the worker leaves, and adds a successor", took(Branch::WorkerAddedWorker));
+        reached(
+            "the worker leaves, and adds a successor",
+            took(Branch::WorkerAddedWorker),
+        );
     },
     ..MODEL
 };

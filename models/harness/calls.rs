@@ -186,7 +186,9 @@ fn admit(pool: &ThreadPool<Probe>, job: Job, task: Task) -> Status {
     let admission = match (task.block, task.delay) {
         (Some(span), _) => pool.execute_timeout(job, duration(span)),
         (None, Span::Zero) => pool.execute(job),
-        (None, delay) => pool.execute_after(duration(delay), job).map(Admission::Queued),
+        (None, delay) => pool
+            .execute_after(duration(delay), job)
+            .map(Admission::Queued),
     };
     admission.map_or_else(refusal, |admission| match admission {
         Admission::Started => Status::Started,
@@ -198,7 +200,11 @@ fn admit(pool: &ThreadPool<Probe>, job: Job, task: Task) -> Status {
 
 fn schedule(pool: &ScheduledPool<Probe>, task: Task) -> Status {
     let delay = duration(task.delay);
-    let cadence = if task.fixed_delay { Cadence::FixedDelay } else { Cadence::FixedRate };
+    let cadence = if task.fixed_delay {
+        Cadence::FixedDelay
+    } else {
+        Cadence::FixedRate
+    };
     let id = match task.period {
         None => (pool.schedule_with_token(delay, move |token| stage::run(task, Some(token))))
             .map(|handle| keep(task, handle)),

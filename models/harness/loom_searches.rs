@@ -20,7 +20,9 @@ pub fn on_loom(model: &Model) {
         let mut found = Vec::new();
         let bounds = options().searches.iter().filter(|it| *it != "none");
         for bound in bounds {
-            let bound = bound.parse().expect("MODEL_SEARCHES has numbers and `none`");
+            let bound = bound
+                .parse()
+                .expect("MODEL_SEARCHES has numbers and `none`");
             found.push(plain(model, Some(bound)));
         }
         if wanted("none") {
@@ -37,7 +39,9 @@ fn plain(model: &Model, bound: Option<u8>) -> Found {
     runtime::select(&LOOM);
     let check = Check::new().early_timeouts(0).max_executions(usize::MAX);
     let check = bound.map_or(check.unbounded(), |bound| check.preemptions(bound));
-    let name = bound.map_or("plain, no bound".to_owned(), |bound| format!("bound {bound}"));
+    let name = bound.map_or("plain, no bound".to_owned(), |bound| {
+        format!("bound {bound}")
+    });
     let ((executions, elapsed), outcomes) = search(&name, || {
         loom_focus::until_stable(|| {
             let (mut executions, mut elapsed) = (0, Duration::ZERO);
@@ -50,7 +54,10 @@ fn plain(model: &Model, bound: Option<u8>) -> Found {
         })
     });
     let seconds = elapsed.as_secs_f64();
-    (format!("{name}: {executions} executions, {seconds:.2} s"), outcomes)
+    (
+        format!("{name}: {executions} executions, {seconds:.2} s"),
+        outcomes,
+    )
 }
 
 fn reduced(model: &Model, merge: bool) -> Found {
@@ -68,15 +75,25 @@ fn cross_check(model: &Model, bounded: &[Found], complete: &HashSet<Outcome>) {
         }
     };
     let misses = |(figures, outcomes): &Found| {
-        contains(complete, outcomes, &format!("the reduction misses an outcome of [{figures}]"));
+        contains(
+            complete,
+            outcomes,
+            &format!("the reduction misses an outcome of [{figures}]"),
+        );
     };
     bounded.iter().for_each(misses);
     #[cfg(feature = "shuttle")]
-    runner::shuttle_searches(model, options().schedules / 2).iter().for_each(misses);
+    runner::shuttle_searches(model, options().schedules / 2)
+        .iter()
+        .for_each(misses);
     if model.tiny {
         for found in [plain(model, None), reduced(model, false)] {
             misses(&found);
-            contains(&found.1, complete, &format!("[{}] misses an outcome", found.0));
+            contains(
+                &found.1,
+                complete,
+                &format!("[{}] misses an outcome", found.0),
+            );
         }
     }
 }

@@ -131,7 +131,11 @@ macro_rules! atomic {
             fn compare_exchange(&self, expected: $int, new: $int) -> Result<$int, $int> {
                 let (current, new) = (expected.into(), new.into());
                 let found = self.access(Access::Swap { current, new }) as $int;
-                if found == expected { Ok(found) } else { Err(found) }
+                if found == expected {
+                    Ok(found)
+                } else {
+                    Err(found)
+                }
             }
             #[track_caller]
             fn fetch_add(&self, amount: $int) -> $int {

@@ -22,14 +22,18 @@ pub fn fail_on_panic(replay: &str) {
     panic::set_hook(Box::new(|panic| {
         let cause = panic.payload().downcast_ref::<&str>().copied();
         let cause = cause.or(panic.payload().downcast_ref::<String>().map(String::as_str));
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        let place = panic
+            .location()
+            .map(ToString::to_string)
+            .unwrap_or_default();
         let cause = format!("{} ({place})", cause.unwrap_or("a panic"));
         // On real threads another may hold the ledger for a moment; this one may hold it too.
         let ledger = (0..1000).find_map(|_| {
             std::thread::yield_now();
             LEDGER.try_lock().ok()
         });
-        let (events, steps) = (ledger.as_ref()).map_or((&[][..], &[][..]), |it| (&it.events, &it.steps));
+        let (events, steps) =
+            (ledger.as_ref()).map_or((&[][..], &[][..]), |it| (&it.events, &it.steps));
         fail(&runner::position(), cause, events, steps)
     }));
 }
@@ -48,7 +52,9 @@ pub fn fail(
         let indent = column.unwrap_or(0) * COLUMN;
         println!("{number:>4}  {:indent$}{text}", "");
     };
-    let heads = threads.iter().map(|it| format!("{:COLUMN$}", it.to_string()));
+    let heads = threads
+        .iter()
+        .map(|it| format!("{:COLUMN$}", it.to_string()));
     row(&"", None, &heads.collect::<String>().trim_end());
     for index in 0..=events.len() {
         for (_, thread, step) in steps.iter().filter(|step| step.0 == index) {

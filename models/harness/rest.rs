@@ -106,7 +106,10 @@ fn submissions(facts: &[Fact]) -> impl Iterator<Item = (Task, Op, Status)> {
 }
 
 fn is_refusal(status: Status) -> bool {
-    matches!(status, Status::Rejected | Status::TimedOut | Status::NoThread)
+    matches!(
+        status,
+        Status::Rejected | Status::TimedOut | Status::NoThread
+    )
 }
 
 /// The pool at rest, and all that has happened so far.
@@ -124,7 +127,10 @@ impl Rest {
         let pool = current_pool();
         let look = || {
             let pool = pool.as_ref();
-            (pool.map(Pool::queued).unwrap_or_default(), pool.map(Pool::stats))
+            (
+                pool.map(Pool::queued).unwrap_or_default(),
+                pool.map(Pool::stats),
+            )
         };
         let mut seen = Default::default();
         only_result(|| {
@@ -143,7 +149,13 @@ impl Rest {
 
     /// The machine judges these too.
     fn log_statistics(&self) {
-        for op in [Op::PoolSize, Op::Largest, Op::Active, Op::Completed, Op::Queued] {
+        for op in [
+            Op::PoolSize,
+            Op::Largest,
+            Op::Active,
+            Op::Completed,
+            Op::Queued,
+        ] {
             if let Some((figure, stats)) = calls::figure(op).zip(self.figures) {
                 log_call(op, || Outcome::Count(figure(stats)));
             }
@@ -177,25 +189,44 @@ impl Rest {
             return assert_eq!((threads, hooks), (0, 1), "threads and hooks after the drop");
         };
         let tally = |kind: fn(&Fact) -> bool| self.facts.iter().filter(|it| kind(it)).count();
-        let busy = tally(|it| matches!(it, Fact::Began(_))) - tally(|it| matches!(it, Fact::Ended(_)));
+        let busy =
+            tally(|it| matches!(it, Fact::Began(_))) - tally(|it| matches!(it, Fact::Ended(_)));
         assert_eq!(stats.worker_count, threads, "the count is not the workers");
         assert_eq!(stats.pool_size, threads, "the pool size is not the workers");
         assert_eq!(stats.active, busy, "the active count is wrong");
-        assert_eq!(stats.completed, self.count(&Fact::Completed) as u64, "completed is wrong");
+        assert_eq!(
+            stats.completed,
+            self.count(&Fact::Completed) as u64,
+            "completed is wrong"
+        );
         let limit = stage().setup.worker_limit as usize;
-        assert!(stats.largest <= limit, "the pool size has been {}", stats.largest);
+        assert!(
+            stats.largest <= limit,
+            "the pool size has been {}",
+            stats.largest
+        );
 
         let done = self.is_shut_down() && busy == 0 && self.queue.is_empty();
-        assert_eq!(stats.state == RunState::Terminated, done, "the pool rests in {stats:?}");
+        assert_eq!(
+            stats.state == RunState::Terminated,
+            done,
+            "the pool rests in {stats:?}"
+        );
         assert_eq!(hooks, usize::from(done), "calls of the terminated hook");
-        assert!(stats.state < RunState::Stop || self.queue.is_empty(), "a stopped pool has a backlog");
+        assert!(
+            stats.state < RunState::Stop || self.queue.is_empty(),
+            "a stopped pool has a backlog"
+        );
 
         let (core, max) = match pool {
             Pool::Plain(pool) => (pool.core_size(), pool.max_size()),
             Pool::Scheduled(_) => (stage().setup.config.core as usize, limit),
         };
         assert!(core <= max, "the core size is {core} and the maximum {max}");
-        assert!(threads <= max.max(busy), "an idle worker stays above the maximum size");
+        assert!(
+            threads <= max.max(busy),
+            "an idle worker stays above the maximum size"
+        );
         let due = |id: &u32| {
             let waits = |task: Task| task.delay != Span::Zero || task.period.is_some();
             !submissions(&self.facts).any(|(task, ..)| task.id == *id && waits(task))
@@ -204,7 +235,11 @@ impl Rest {
             assert_eq!(busy, threads, "a worker sleeps while a task waits");
         }
         if !self.queue.is_empty() && self.count(&Fact::ThreadFailed) == 0 {
-            let floor = if self.queue.iter().any(due) { core.max(1) } else { 1 };
+            let floor = if self.queue.iter().any(due) {
+                core.max(1)
+            } else {
+                1
+            };
             assert!(threads >= floor, "a task waits with only {threads} workers");
         }
     }
@@ -242,7 +277,8 @@ impl Rest {
     }
 
     fn is_shut_down(&self) -> bool {
-        self.figures.is_none_or(|stats| stats.state != RunState::Running)
+        self.figures
+            .is_none_or(|stats| stats.state != RunState::Running)
     }
 
     pub fn runs(&self, task: Task) -> usize {
@@ -313,7 +349,13 @@ impl Rest {
 }
 
 pub fn all_figures(stats: &Stats) -> (RunState, [usize; 5], [u64; 2]) {
-    let sizes = [stats.worker_count, stats.pool_size, stats.active, stats.largest, stats.queued];
+    let sizes = [
+        stats.worker_count,
+        stats.pool_size,
+        stats.active,
+        stats.largest,
+        stats.queued,
+    ];
     (stats.state, sizes, [stats.completed, stats.total])
 }
 

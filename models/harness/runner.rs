@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 use std::time::Instant;
 
-use poolspec::spec::{Event, History, Thread};
 use poolspec::Stats;
+use poolspec::spec::{Event, History, Thread};
 
 use super::checkers::THREADS;
 use super::ledger::{self, Fact, ledger};
@@ -52,7 +52,10 @@ pub fn note_outcome(rest: &Rest) {
     };
     let mut facts: Vec<_> = rest.facts.iter().map(&mut number).collect();
     facts.sort_unstable();
-    let figures = rest.figures.as_ref().map(|it: &Stats| rest::all_figures(it));
+    let figures = rest
+        .figures
+        .as_ref()
+        .map(|it: &Stats| rest::all_figures(it));
     run.outcomes.insert((facts, rest.queue.clone(), figures));
 }
 
@@ -111,7 +114,12 @@ pub fn check(model: &Model, searches: impl FnOnce() -> Vec<String>, must_reach: 
     run().model = Some(model.run);
     run().refinement = Some(Refinement::start());
     let mut figures = searches();
-    let Run { refinement, unjudged, branches, .. } = mem::take(&mut *run());
+    let Run {
+        refinement,
+        unjudged,
+        branches,
+        ..
+    } = mem::take(&mut *run());
     let histories = refinement.map_or(0, Refinement::finish);
     figures.push(match unjudged {
         0 => format!("{histories} histories refine the machine"),
@@ -119,7 +127,10 @@ pub fn check(model: &Model, searches: impl FnOnce() -> Vec<String>, must_reach: 
     });
     let missed: Vec<_> = branches.iter().filter(|it| !it.1).map(|it| it.0).collect();
     if branches.is_empty() || (must_reach && !missed.is_empty()) {
-        let cause = format!("the model names {} branches and never reaches {missed:?}", branches.len());
+        let cause = format!(
+            "the model names {} branches and never reaches {missed:?}",
+            branches.len()
+        );
         report::fail("the end of the search", cause, &[], &[]);
     }
     println!("{}", figures.join(" | "));
@@ -134,9 +145,16 @@ fn next_timing(model_timeouts: u32) {
 fn timed(name: &str, executions: usize, run: impl FnOnce()) -> (String, HashSet<Outcome>) {
     let start = Instant::now();
     let ((), outcomes) = search(name, run);
-    assert_eq!(EXECUTIONS.load(SeqCst), executions, "the search was cut short");
+    assert_eq!(
+        EXECUTIONS.load(SeqCst),
+        executions,
+        "the search was cut short"
+    );
     let seconds = start.elapsed().as_secs_f64();
-    (format!("{name}: {executions} executions, {seconds:.2} s"), outcomes)
+    (
+        format!("{name}: {executions} executions, {seconds:.2} s"),
+        outcomes,
+    )
 }
 
 pub fn on_threads(model: &Model) {
@@ -148,12 +166,20 @@ pub fn on_threads(model: &Model) {
             execute();
         }
     };
-    check(model, || vec![timed("real threads", rounds, rounds_on_threads).0], false);
+    check(
+        model,
+        || vec![timed("real threads", rounds, rounds_on_threads).0],
+        false,
+    );
 }
 
 #[cfg(feature = "shuttle")]
 pub fn on_shuttle(model: &Model) {
-    let figures = || shuttle_searches(model, options().schedules).map(|it| it.0).to_vec();
+    let figures = || {
+        shuttle_searches(model, options().schedules)
+            .map(|it| it.0)
+            .to_vec()
+    };
     check(model, figures, model.wide);
 }
 
@@ -176,7 +202,10 @@ pub fn shuttle_searches(model: &Model, schedules: usize) -> [(String, HashSet<Ou
         })
     };
     [
-        run("random", Box::new(RandomScheduler::new_from_seed(seed, half))),
+        run(
+            "random",
+            Box::new(RandomScheduler::new_from_seed(seed, half)),
+        ),
         run("PCT", Box::new(PctScheduler::new_from_seed(seed, 5, half))),
     ]
 }

@@ -128,7 +128,8 @@ impl Setup {
 
     /// Every worker retires after a tick.
     pub fn core_timeout(self) -> Self {
-        self.short_keep_alive().with(|config| config.core_timeout = true)
+        self.short_keep_alive()
+            .with(|config| config.core_timeout = true)
     }
 
     /// Replaces the maximum size as the most workers that there may ever be.

@@ -10,7 +10,8 @@ use poolspec::queue::{Fifo, Polled, TaskQueue};
 use poolspec::spec::{self, Creation, Event, Header, Reported, Span, Task};
 use poolspec::sync::{Atomic, Backend, Time};
 use poolspec::{
-    AfterShutdown, Builder, Job, Policy, Queue, ScheduledPool, TaskId, ThreadPool, ThreadSpec, Token,
+    AfterShutdown, Builder, Job, Policy, Queue, ScheduledPool, TaskId, ThreadPool, ThreadSpec,
+    Token,
 };
 
 use super::calls::Handle;
@@ -152,7 +153,9 @@ impl TaskQueue for Watched {
         self.0.is_empty()
     }
     fn remove(&self, id: TaskId) -> Option<Job> {
-        self.0.remove(id).inspect(|_| note_branch(Branch::TakenBack))
+        self.0
+            .remove(id)
+            .inspect(|_| note_branch(Branch::TakenBack))
     }
 }
 
@@ -211,7 +214,11 @@ pub fn panic_if(planned: bool) {
 
 fn make_thread() -> io::Result<ThreadSpec> {
     let (thread, refused) = (me(), stage().strikes(Fault::Factory));
-    let result = if refused { Creation::Refused } else { Creation::Ok };
+    let result = if refused {
+        Creation::Refused
+    } else {
+        Creation::Ok
+    };
     log(Event::Factory { thread, result });
     if refused {
         return Err(io::ErrorKind::WouldBlock.into());
@@ -241,7 +248,11 @@ pub fn worker_exits() {
 fn before_hook(id: TaskId) {
     if let Some(task) = stage().hooked_task(id) {
         let (thread, task, failed) = (me(), task.id, task.before_fails);
-        log(Event::Before { thread, task, failed });
+        log(Event::Before {
+            thread,
+            task,
+            failed,
+        });
         if failed {
             record(Fact::Completed);
         }
@@ -253,7 +264,12 @@ fn after_hook(id: TaskId, error: bool) {
     record(Fact::Completed);
     if let Some(task) = stage().hooked_task(id) {
         let (thread, task, failed) = (me(), task.id, task.after_fails);
-        log(Event::After { thread, task, error, failed });
+        log(Event::After {
+            thread,
+            task,
+            error,
+            failed,
+        });
         panic_if(failed);
     }
 }
@@ -275,7 +291,11 @@ fn terminated_hook() {
 /// The body of every task. Gives the task's number.
 pub fn run(task: Task, token: Option<&Token<'_>>) -> u32 {
     let (stage, thread, id) = (stage(), me(), task.id);
-    log(Event::Start { thread, task: id, interrupted: None });
+    log(Event::Start {
+        thread,
+        task: id,
+        interrupted: None,
+    });
     record(Fact::Began(id));
     if stage.setup.ordered {
         record(Fact::Turn(id, stage.turns.fetch_add(1)));
@@ -298,7 +318,12 @@ pub fn run(task: Task, token: Option<&Token<'_>>) -> u32 {
         stage.periodic_runs.fetch_sub(1);
     }
     let failed = task.fails;
-    log(Event::Finish { thread, task: id, failed, interrupted });
+    log(Event::Finish {
+        thread,
+        task: id,
+        failed,
+        interrupted,
+    });
     record(Fact::Ended(id));
     panic_if(failed);
     id

@@ -142,7 +142,13 @@ impl Graph {
     }
 
     /// Takes a step, and gives what the thread learns from it.
-    pub fn take(&mut self, shared: &mut Shared, thread: usize, step: Step, phase: &mut Phase) -> u64 {
+    pub fn take(
+        &mut self,
+        shared: &mut Shared,
+        thread: usize,
+        step: Step,
+        phase: &mut Phase,
+    ) -> u64 {
         *phase = match (*phase, step) {
             (Phase::Fresh | Phase::Locking, Step::Lock(_)) => Phase::Locking,
             (Phase::Locking, _) if self.is_private(shared, step) => Phase::Locking,
@@ -193,8 +199,16 @@ impl Graph {
         if self.nestings.insert((outer, inner)) {
             let mut unexplored = vec![inner];
             while let Some(lock) = unexplored.pop() {
-                assert!(lock != outer, "deadlock: locks are taken in opposite orders");
-                unexplored.extend(self.nestings.iter().filter(|it| it.0 == lock).map(|it| it.1));
+                assert!(
+                    lock != outer,
+                    "deadlock: locks are taken in opposite orders"
+                );
+                unexplored.extend(
+                    self.nestings
+                        .iter()
+                        .filter(|it| it.0 == lock)
+                        .map(|it| it.1),
+                );
             }
         }
     }

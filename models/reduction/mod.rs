@@ -26,7 +26,10 @@ impl fmt::Display for Complete {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (states, executions) = (self.states, self.executions);
         let seconds = self.elapsed.as_secs_f64();
-        write!(f, "no bound: {states} states, {executions} executions, {seconds:.2} s")
+        write!(
+            f,
+            "no bound: {states} states, {executions} executions, {seconds:.2} s"
+        )
     }
 }
 

@@ -108,7 +108,11 @@ impl Moves {
             if step == Step::Spawn {
                 children[learnt as usize] = self.graph.child(from, learnt);
             }
-            if node == GONE || !self.graph.goes_on(&shared, thread, self.graph.step(node), phase) {
+            if node == GONE
+                || !self
+                    .graph
+                    .goes_on(&shared, thread, self.graph.step(node), phase)
+            {
                 return Some(match self.shared.number(shared) {
                     shared if shared == before => Move::Silent(node),
                     shared => Move::Loud(Effect { shared, children }, node),

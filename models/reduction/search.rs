@@ -106,7 +106,10 @@ impl Search {
             }
             for (thread, reach) in reaches.iter().enumerate() {
                 for &(effect, nodes) in &reach.loud {
-                    let mut next = State { shared: effect.shared, threads };
+                    let mut next = State {
+                        shared: effect.shared,
+                        threads,
+                    };
                     next.threads[thread] = nodes;
                     for (set, child) in next.threads.iter_mut().zip(effect.children) {
                         if child != GONE {
@@ -140,7 +143,10 @@ impl Search {
         }
         let reach = Rc::new(Reach {
             nodes: self.sets.number(nodes),
-            loud: Vec::from_iter(loud.into_iter().map(|(to, set)| (to, self.sets.number(set)))),
+            loud: Vec::from_iter(
+                loud.into_iter()
+                    .map(|(to, set)| (to, self.sets.number(set))),
+            ),
             blocked,
         });
         self.reaches.insert((shared, set), Rc::clone(&reach));
@@ -149,15 +155,17 @@ impl Search {
 
     /// The thread's move from `node`. If the graph lacks it, the real code is run to it.
     fn learn(&mut self, state: State, thread: usize, node: Node) -> Move {
-        self.moves.get(state.shared, thread, node).unwrap_or_else(|| {
-            let mut goal = [None; MAX_THREADS];
-            goal[thread] = Some(node);
-            let mut schedule = self.schedule(state, goal);
-            schedule.push(thread);
-            self.execute(&schedule);
-            let found = self.moves.get(state.shared, thread, node);
-            found.expect("the execution made this move")
-        })
+        self.moves
+            .get(state.shared, thread, node)
+            .unwrap_or_else(|| {
+                let mut goal = [None; MAX_THREADS];
+                goal[thread] = Some(node);
+                let mut schedule = self.schedule(state, goal);
+                schedule.push(thread);
+                self.execute(&schedule);
+                let found = self.moves.get(state.shared, thread, node);
+                found.expect("the execution made this move")
+            })
     }
 
     /// One order of moves that follows the way to `state` and ends at `goal`, found backwards.
@@ -198,7 +206,9 @@ impl Search {
                 Some((start, passed.len()))
             };
             let starts = self.sets[state.threads[thread]].iter().copied();
-            let (start, moves) = { starts }.find_map(&mut distance_from).expect("it got there");
+            let (start, moves) = { starts }
+                .find_map(&mut distance_from)
+                .expect("it got there");
             *wanted = Some(start);
             backwards.extend(std::iter::repeat_n(thread, moves));
         }

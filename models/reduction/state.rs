@@ -31,7 +31,9 @@ pub enum Step {
     Advance(Time),
     Rest(Time),
     Rested,
-    BeginRace { early_timeouts: u64 },
+    BeginRace {
+        early_timeouts: u64,
+    },
     EndRace,
     Record(Name),
     ReadFacts,
@@ -85,7 +87,11 @@ impl Shared {
         match step {
             Step::Access(word, access) => {
                 let found = self.set(word, access.apply(self.get(word)));
-                return if matches!(access, Access::Store(_)) { 0 } else { found };
+                return if matches!(access, Access::Store(_)) {
+                    0
+                } else {
+                    found
+                };
             }
             Step::Lock(mutex) => return self.set(mutex, LOCKED),
             Step::Spawn => return self.waits.add_thread() as u64,

@@ -108,7 +108,9 @@ impl Run {
 
     fn take(&mut self) -> u64 {
         let step = self.graph.step(self.threads[self.turn].node);
-        self.me().learnt = self.graph.take(&mut self.shared, self.turn, step, &mut self.phase);
+        self.me().learnt = self
+            .graph
+            .take(&mut self.shared, self.turn, step, &mut self.phase);
         self.me().learnt
     }
 
@@ -124,7 +126,10 @@ impl Run {
             let ended = self.threads.iter().all(|thread| thread.node == GONE);
             return assert!(ended, "deadlock: no thread can take a step");
         }
-        self.noise = self.noise.wrapping_mul(0x5851_f42d_4c95_7f2d).wrapping_add(1);
+        self.noise = self
+            .noise
+            .wrapping_mul(0x5851_f42d_4c95_7f2d)
+            .wrapping_add(1);
         let dice = (self.noise >> 33) as usize;
         let next = self.schedule.pop().unwrap_or_else(|| match dice % 3 {
             1.. if ready.contains(&self.turn) => self.turn,

@@ -42,7 +42,9 @@ fn outcomes<T: Ord + Send + 'static>(model: fn() -> T) -> Vec<T> {
         let outcome = model();
         sink.lock().unwrap().insert(outcome);
     });
-    std::mem::take(&mut *found.lock().unwrap()).into_iter().collect()
+    std::mem::take(&mut *found.lock().unwrap())
+        .into_iter()
+        .collect()
 }
 
 /// Runs `theirs` on a new thread and `ours` on this one.
@@ -55,7 +57,10 @@ fn both<S: 'static, T: 'static>(shared: S, ours: fn(&S) -> T, theirs: fn(&S) -> 
 
 fn a_load_races_with_a_compare_exchange() {
     let looms = outcomes(|| {
-        let increment = |x: &AtomicU32| x.compare_exchange(x.load(SeqCst), 1, SeqCst, SeqCst).unwrap();
+        let increment = |x: &AtomicU32| {
+            x.compare_exchange(x.load(SeqCst), 1, SeqCst, SeqCst)
+                .unwrap()
+        };
         both(AtomicU32::new(0), |x| x.load(SeqCst), increment).0
     });
     assert_eq!(looms, [0], "loom now sees the new value by itself");
@@ -105,7 +110,9 @@ fn loom_variables_are_ignored() {
         ("LOOM_CHECKPOINT_INTERVAL", "1"),
     ];
     if env::var_os(limits[0].0).is_none() {
-        let again = Command::new(env::current_exe().unwrap()).envs(limits).status();
+        let again = Command::new(env::current_exe().unwrap())
+            .envs(limits)
+            .status();
         return assert!(again.unwrap().success());
     }
     loom::model(|| panic!("plain loom runs no execution at all, and passes"));
@@ -145,7 +152,12 @@ fn an_unpark_is_never_lost() {
     }
     let looms = failure(|| loom::model(|| race(|| thread::current().unpark(), thread::park)));
     assert!(looms.contains("deadlock"), "loom now keeps the token");
-    loom::model(|| race(|| Loom::unpark(&Loom::current()), || _ = Loom::park(Time::NEVER)));
+    loom::model(|| {
+        race(
+            || Loom::unpark(&Loom::current()),
+            || _ = Loom::park(Time::NEVER),
+        )
+    });
 }
 
 /// Loom's own `unpark` wakes a thread that is waiting for a lock.
@@ -187,11 +199,18 @@ fn a_panicking_task_poisons_nothing() {
     let looms = failure(|| {
         loom::model(|| {
             let lock = loom::sync::Mutex::new(());
-            failure(|| lock.lock().map(|_held| panic::resume_unwind(Box::new(()))).is_ok());
+            failure(|| {
+                lock.lock()
+                    .map(|_held| panic::resume_unwind(Box::new(())))
+                    .is_ok()
+            });
             drop(lock.lock());
         });
     });
-    assert!(looms.contains("PoisonError"), "loom's lock now returns the poison");
+    assert!(
+        looms.contains("PoisonError"),
+        "loom's lock now returns the poison"
+    );
     Check::new().preemptions(2).run(|| {
         let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
         pool.execute(|| panic::resume_unwind(Box::new(()))).unwrap();
@@ -233,7 +252,11 @@ fn a_pool_works_in_plain_loom() {
     loom::model(|| {
         let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
         let mut cell = loom::cell::Cell::new(1);
-        cell = pool.submit(move || loom::cell::Cell::new(cell.get() + 1)).unwrap().join().unwrap();
+        cell = pool
+            .submit(move || loom::cell::Cell::new(cell.get() + 1))
+            .unwrap()
+            .join()
+            .unwrap();
         assert_eq!(cell.get(), 2);
         pool.shutdown_now();
     });

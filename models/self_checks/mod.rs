@@ -57,12 +57,24 @@ fn every_rule_has_a_model() {
 /// `models/seeded-bugs` checks that each model then fails on the bug that names it.
 fn every_model_has_a_seeded_bug() {
     let bugs = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/models/bugs")).unwrap();
-    let patches: String = bugs.map(|bug| fs::read_to_string(bug.unwrap().path()).unwrap()).collect();
-    let catcher = |line: &str| Some(line.strip_prefix("Caught-by: ")?.split_once("::")?.1.to_owned());
+    let patches: String = bugs
+        .map(|bug| fs::read_to_string(bug.unwrap().path()).unwrap())
+        .collect();
+    let catcher = |line: &str| {
+        Some(
+            line.strip_prefix("Caught-by: ")?
+                .split_once("::")?
+                .1
+                .to_owned(),
+        )
+    };
     let named: BTreeSet<_> = patches.lines().filter_map(catcher).collect();
     let models: BTreeSet<_> = families::all().map(|(name, _)| name).collect();
     let odd: Vec<_> = named.symmetric_difference(&models).collect();
-    assert!(odd.is_empty(), "models with no bug, or names of no model: {odd:?}");
+    assert!(
+        odd.is_empty(),
+        "models with no bug, or names of no model: {odd:?}"
+    );
 }
 
 /// The message of the panic that `test` must end in.
@@ -71,5 +83,7 @@ fn failure<T>(test: impl FnOnce() -> T) -> String {
     let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(test));
     let panic = result.err().expect("it should have failed");
     let literal = panic.downcast_ref::<&str>().map(ToString::to_string);
-    literal.or(panic.downcast_ref().cloned()).unwrap_or_default()
+    literal
+        .or(panic.downcast_ref().cloned())
+        .unwrap_or_default()
 }

@@ -19,7 +19,11 @@ use crate::harness::probe::{Probe, ProbedAtomic, ProbedMutex};
 use crate::harness::runtime::runtime;
 use crate::reduction;
 
-tests![agrees_with_brute_force, finds_deadlocks, notices_a_false_promise];
+tests![
+    agrees_with_brute_force,
+    finds_deadlocks,
+    notices_a_false_promise
+];
 
 const THREADS: usize = 3;
 
@@ -45,7 +49,9 @@ enum Instruction {
     Unpark(usize),
 }
 
-use Instruction::{Add, Forget, Load, Lock, Park, Read, SkipIfOdd, Store, Swap, Unlock, Unpark, Write};
+use Instruction::{
+    Add, Forget, Load, Lock, Park, Read, SkipIfOdd, Store, Swap, Unlock, Unpark, Write,
+};
 
 type Program = Vec<Vec<Instruction>>;
 
@@ -53,10 +59,12 @@ type Program = Vec<Vec<Instruction>>;
 type Outcome = ([u64; THREADS], [u64; 2], [u64; 2]);
 
 fn programs() -> impl Strategy<Value = Program> {
-    let access = || (0..4_usize, 0..2_usize).prop_map(|(kind, at)| [Load, Store, Add, Swap][kind](at));
+    let access =
+        || (0..4_usize, 0..2_usize).prop_map(|(kind, at)| [Load, Store, Add, Swap][kind](at));
     let locked = move |mutex| {
         let step = prop_oneof![access(), Just(Read(mutex)), Just(Write(mutex))];
-        vec(step, 1..=2).prop_map(move |steps| [&[Lock(mutex)], &steps[..], &[Unlock(mutex)]].concat())
+        vec(step, 1..=2)
+            .prop_map(move |steps| [&[Lock(mutex)], &steps[..], &[Unlock(mutex)]].concat())
     };
     let block = prop_oneof![
         4 => access().prop_map(|step| vec![step]),
@@ -68,7 +76,10 @@ fn programs() -> impl Strategy<Value = Program> {
         1 => Just(vec![Park]),
         1 => (0..THREADS).prop_map(|thread| vec![Unpark(thread)]),
     ];
-    vec(vec(block, 1..=4).prop_map(|blocks| blocks.concat()), THREADS)
+    vec(
+        vec(block, 1..=4).prop_map(|blocks| blocks.concat()),
+        THREADS,
+    )
 }
 
 /// The register remembers some of what came before.
@@ -127,7 +138,10 @@ fn brute_force(program: &Program) -> BTreeSet<Outcome> {
             outcomes.insert(machine.outcome);
         } else if successors.is_empty() {
             let timed_out = next.map(|instruction| instruction.is_some());
-            pending.push(Machine { timed_out, ..machine });
+            pending.push(Machine {
+                timed_out,
+                ..machine
+            });
         }
         pending.extend(successors);
     }
@@ -200,7 +214,10 @@ fn run_program() {
     }
     let atomics = atomics.each_ref().map(Atomic::load);
     let values = mutexes.each_ref().map(|mutex| *mutex.lock());
-    OUTCOMES.lock().unwrap().insert((registers, atomics, values));
+    OUTCOMES
+        .lock()
+        .unwrap()
+        .insert((registers, atomics, values));
 }
 
 fn agrees_with_brute_force() {

@@ -12,7 +12,10 @@ use shuttle::sync::atomic::AtomicU32;
 
 use super::{failure, tests};
 
-tests![a_wait_times_out_last_or_at_random, a_pool_works_in_plain_shuttle];
+tests![
+    a_wait_times_out_last_or_at_random,
+    a_pool_works_in_plain_shuttle
+];
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -42,7 +45,10 @@ fn a_wait_times_out_last_or_at_random() {
         };
         shuttle::check_random(wait, 1);
     });
-    assert!(shuttles.contains("deadlock"), "shuttle now times a wait out");
+    assert!(
+        shuttles.contains("deadlock"),
+        "shuttle now times a wait out"
+    );
 }
 
 fn a_pool_works_in_plain_shuttle() {

@@ -21,7 +21,16 @@ enum Call {
 
 use Call::{Evict, ExtractAll, IsEmpty, Len, Offer, Poll, RemoveFirst, Restore};
 
-const CALLS: [Call; 8] = [Offer, Restore, Poll, Evict, RemoveFirst, ExtractAll, Len, IsEmpty];
+const CALLS: [Call; 8] = [
+    Offer,
+    Restore,
+    Poll,
+    Evict,
+    RemoveFirst,
+    ExtractAll,
+    Len,
+    IsEmpty,
+];
 
 /// The most tasks that are offered before a race.
 const BACKLOG: usize = 2;
@@ -100,7 +109,9 @@ struct Trial<Q> {
 
 impl<Q: TaskQueue> Trial<Q> {
     fn new(queue: Q, backlog: usize, calls: [Call; 3]) -> Self {
-        let jobs: Vec<_> = (0..BACKLOG + calls.len()).map(|_| Job::new(|| {})).collect();
+        let jobs: Vec<_> = (0..BACKLOG + calls.len())
+            .map(|_| Job::new(|| {}))
+            .collect();
         let trial = Self {
             queue,
             backlog,
@@ -173,16 +184,27 @@ impl<Q: TaskQueue> Trial<Q> {
             false
         });
         let left = self.receive(std::iter::from_fn(|| self.queue.poll().ready()));
-        let all_out = crate::sync::Mutex::lock(&self.outside).iter().all(Option::is_some);
+        let all_out = crate::sync::Mutex::lock(&self.outside)
+            .iter()
+            .all(Option::is_some);
         self.require(all_out, "lost a task");
         self.require(matches!(self.queue.poll(), Polled::Empty), "is never empty");
-        self.require(len == left.len() && is_empty == (len == 0), "has the wrong length");
-        self.require(shown == left, "shows its tasks in another order than it gives them");
+        self.require(
+            len == left.len() && is_empty == (len == 0),
+            "has the wrong length",
+        );
+        self.require(
+            shown == left,
+            "shows its tasks in another order than it gives them",
+        );
         left
     }
 
     fn require(&self, holds: bool, problem: &str) {
         let (backlog, calls) = (self.backlog, self.calls);
-        assert!(holds, "the queue {problem}, after {backlog} offers and {calls:?}");
+        assert!(
+            holds,
+            "the queue {problem}, after {backlog} offers and {calls:?}"
+        );
     }
 }
