@@ -3,6 +3,7 @@
 mod check;
 mod conform;
 mod explain;
+mod explore;
 mod judging;
 mod replay;
 
@@ -29,6 +30,8 @@ const EXIT_STATUSES: &str =
 
 #[derive(Subcommand)]
 enum Command {
+    /// Check the guarantees in every state of the machine
+    Explore(explore::Args),
     /// Show each step of a scenario, the rule behind it and the state after it
     Explain(explain::Args),
     /// Drive a pool through many scenarios, and show the smallest case of each failure
@@ -54,6 +57,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 pub fn main() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Explore(args) => explore::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Conform(args) => conform::run(&args),
         Command::Replay(args) => replay::run(&args),

@@ -232,10 +232,10 @@ pub enum Event {
     End,
 }
 
-impl Event {
-    /// The thread that the event is about.
-    pub const fn thread(&self) -> Option<Thread> {
-        match *self {
+/// Borrows an event's thread in the way that the event is borrowed.
+macro_rules! thread_of {
+    ($event:expr) => {
+        match $event {
             Self::Call { thread, .. }
             | Self::Return { thread, .. }
             | Self::Start { thread, .. }
@@ -252,6 +252,33 @@ impl Event {
             | Self::Resumed { thread } => Some(thread),
             Self::Release { .. } | Self::Quiet { .. } | Self::End => None,
         }
+    };
+}
+
+impl Event {
+    /// The thread that the event is about.
+    pub const fn thread(&self) -> Option<Thread> {
+        thread_of!(self).copied()
+    }
+
+    /// Whether it shows that a thread could not be created, or died in its start-up code.
+    pub(crate) const fn is_thread_failure(&self) -> bool {
+        matches!(
+            self,
+            Self::Factory {
+                result: Creation::Refused | Creation::Panicked,
+                ..
+            } | Self::SpawnFailed { .. }
+                | Self::ThreadStart { failed: true, .. }
+        )
+    }
+
+    /// The same event, about another thread.
+    pub(crate) fn by(mut self, other: Thread) -> Self {
+        if let Some(thread) = thread_of!(&mut self) {
+            *thread = other;
+        }
+        self
     }
 }
 

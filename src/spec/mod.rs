@@ -6,6 +6,7 @@
 mod check;
 mod config;
 mod examples;
+mod explore;
 mod guarantees;
 mod history;
 mod machine;
@@ -18,6 +19,7 @@ mod words;
 pub use check::{Checker, check};
 pub use config::{Config, Policy, Queue, Span};
 pub use examples::examples;
+pub use explore::{Counterexample, Explained, Exploration, Explorer, Flaw, random_race, sweep};
 pub use history::{
     Creation, Event, FORMAT_VERSION, Header, History, HistoryError, Point, Reported, Thread,
 };

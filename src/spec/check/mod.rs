@@ -112,6 +112,11 @@ impl Checker {
         (!holes.is_empty()).then_some(Verdict::KnownHole { holes, violation })
     }
 
+    /// The holes that a run of the machine, ending in `end`, cannot do without.
+    pub(crate) fn holes_in(&self, History { header, events }: &History) -> Vec<Hole> {
+        self.holes(Case { header, events }.first(events.len() - 1))
+    }
+
     /// Makes each repair in turn, and keeps it unless the history then has no explanation.
     fn holes(&self, case: Case<'_>) -> Vec<Hole> {
         let checker = Self {

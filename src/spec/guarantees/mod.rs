@@ -11,8 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Rule::{Gua1, Gua2, Gua3, Gua5, Gua7, Gua9, Gua11, Sch1};
 use super::{
-    Config, Creation, Event, Header, Op, Policy, Queue, Reported, Rule, Span, Status, Task, TaskId,
-    Thread,
+    Config, Event, Header, Op, Policy, Queue, Reported, Rule, Span, Status, Task, TaskId, Thread,
 };
 use sizes::Size;
 
@@ -197,18 +196,44 @@ impl Ledger {
                 self.hook_ran = true;
                 self.terminate()?;
             }
-            Event::Factory {
-                result: Creation::Refused | Creation::Panicked,
-                ..
-            }
-            | Event::SpawnFailed { .. }
-            | Event::ThreadStart { failed: true, .. } => self.threads = Threads::JustFailed,
+            _ if event.is_thread_failure() => self.threads = Threads::JustFailed,
             Event::Held { .. } => self.held += 1,
             Event::Resumed { .. } => self.held -= 1,
             Event::Quiet { expired } if self.held == 0 => self.rest(expired)?,
             _ => {}
         }
         Ok(())
+    }
+
+    /// Forgets the tasks that nothing more should be heard of, so that runs which differ only in
+    /// what became of them reach one state. To hear of one again is still a breach.
+    pub fn forget_settled(&mut self) {
+        let in_call: Vec<_> = self
+            .calls
+            .values()
+            .filter_map(|call| Some(call.op.submitted()?.id))
+            .collect();
+        self.tasks.retain(|task, record| {
+            record.has_handle
+                || record.task.period.is_some()
+                || record.task.before_fails
+                || in_call.contains(task)
+                || matches!(record.stage, Stage::Unstarted | Stage::Running)
+        });
+        for record in self
+            .tasks
+            .values_mut()
+            .filter(|record| record.stage != Stage::Unstarted)
+        {
+            record.turn = (0, 0);
+        }
+        if self
+            .tasks
+            .values()
+            .all(|record| record.stage != Stage::Unstarted)
+        {
+            self.accepted = 0;
+        }
     }
 
     /// GUA-7. A lowered maximum sheds workers only as they fall idle, so the peak is what counts.
@@ -232,7 +257,7 @@ impl Ledger {
     }
 
     fn record(&mut self, task: TaskId) -> Result<&mut Record, Breach> {
-        let what = || format!("t{task} was never submitted");
+        let what = || format!("t{task} was never submitted, or is already settled");
         self.tasks.get_mut(&task).ok_or_else(|| Breach {
             rule: Gua1,
             what: what(),

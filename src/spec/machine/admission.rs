@@ -12,7 +12,9 @@ use crate::spec::{Queue, Span, Status};
 pub(crate) enum Admit {
     Begin,
     Core(Ctl),
-    Backlog(Ctl),
+    Backlog {
+        running: bool,
+    },
     /// No core worker was started.
     Reread,
     Offer,
@@ -57,7 +59,8 @@ impl Turn<'_> {
             Admit::Begin => _ = self.go(Adm1, "reads ctl", Admit::Core(ctl)),
             Admit::Core(seen) if seen.count < self.pool.settings.core => {
                 if self.may_make(Repair::NoOvertaking) {
-                    self.go(Adm1, "count is below core", Admit::Backlog(seen));
+                    let running = seen.is_running();
+                    self.go(Adm1, "count is below core", Admit::Backlog { running });
                 }
                 if self.may_omit(Repair::NoOvertaking) || !self.promises_order() {
                     self.go(
@@ -67,22 +70,28 @@ impl Turn<'_> {
                     );
                 }
             }
-            Admit::Core(seen) => _ = self.go(Adm1, "count is not below core", second_step(seen)),
-            Admit::Backlog(_) if self.shared.queue.is_empty() => {
+            Admit::Core(seen) => {
+                _ = self.go(
+                    Adm1,
+                    "count is not below core",
+                    second_step(seen.is_running()),
+                )
+            }
+            Admit::Backlog { .. } if self.shared.queue.is_empty() => {
                 self.go(
                     Adm6,
                     "sees no backlog: wants a worker for {t}",
                     Purpose::Core,
                 );
             }
-            Admit::Backlog(seen) => {
+            Admit::Backlog { running } => {
                 self.go(
                     Adm6,
                     "sees a backlog that {t} must not overtake",
-                    second_step(seen),
+                    second_step(running),
                 );
             }
-            Admit::Reread => _ = self.go(Adm2, "reads ctl again", second_step(ctl)),
+            Admit::Reread => _ = self.go(Adm2, "reads ctl again", second_step(ctl.is_running())),
             Admit::Offer => self.offer(Admit::Recheck.into(), Purpose::Overflow.into()),
             Admit::Recheck => self.recheck(ctl),
             Admit::Rescue { count } => self.rescue(count),
@@ -183,8 +192,8 @@ impl Turn<'_> {
     }
 }
 
-fn second_step(seen: Ctl) -> Pc {
-    if seen.is_running() {
+fn second_step(running: bool) -> Pc {
+    if running {
         Admit::Offer.into()
     } else {
         Purpose::Overflow.into()

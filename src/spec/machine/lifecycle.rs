@@ -29,7 +29,12 @@ impl Turn<'_> {
             Terminate::Look => {
                 match ctl.state {
                     RunState::Shutdown => {
-                        self.go(Life3, "reads ctl: shut down", Terminate::Backlog(ctl))
+                        // Of the count, it matters only whether it is 0.
+                        let seen = Ctl {
+                            count: ctl.count.min(1),
+                            ..ctl
+                        };
+                        self.go(Life3, "reads ctl: shut down", Terminate::Backlog(seen))
                     }
                     RunState::Stop => self.go(Life3, "reads ctl: stopped", eligible(ctl)),
                     _ => self.go_back(Life3, "reads ctl: nothing to terminate"),

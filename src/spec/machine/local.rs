@@ -79,17 +79,17 @@ impl Pc {
 pub(crate) struct Local {
     pub pc: Pc,
     /// Where `try_terminate`, or the dropping of a task, goes on to.
-    pub(super) resume: Pc,
+    pub resume: Pc,
     /// The task that it is submitting, running or asking about.
     pub task: TaskId,
     pub is_worker: bool,
     /// It is in the set of workers.
     pub registered: bool,
     /// It has been told to look at the pool again since it last did.
-    pub(super) woken: bool,
-    pub(super) round: Round,
+    pub woken: bool,
+    pub round: Round,
     /// How many tasks have entered a delay queue since its own task's due time was fixed.
-    pub(super) overtaken_by: u8,
+    pub overtaken_by: u8,
     /// The hold that comes just after its last step.
     pub passed: Option<Point>,
     /// The tasks that it will return, or has still to remove.
@@ -140,7 +140,7 @@ impl Local {
     pub const fn is_admitting(&self) -> bool {
         matches!(
             self.pc,
-            Pc::Admit(Admit::Begin | Admit::Core(_) | Admit::Backlog(_) | Admit::Offer)
+            Pc::Admit(Admit::Begin | Admit::Core(_) | Admit::Backlog { .. } | Admit::Offer)
         )
     }
 

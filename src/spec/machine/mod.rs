@@ -53,6 +53,8 @@ pub(crate) struct Detail {
     pub wake_ups: bool,
     /// A task says that it was not interrupted.
     pub interrupts: bool,
+    /// An attempt to create a thread may fail.
+    pub thread_failures: bool,
     /// A thread may fail to start once it is registered.
     pub spawn_failures: bool,
     /// A hook may panic.
@@ -68,6 +70,7 @@ pub(crate) struct Machine {
     reports: Vec<Reported>,
     tasks: FxHashMap<TaskId, Known>,
     has_setters: bool,
+    has_shutdown: bool,
     has_statistics: bool,
 }
 
@@ -80,7 +83,7 @@ impl Machine {
         calls: impl Iterator<Item = &'a Op>,
     ) -> Self {
         let mut tasks = FxHashMap::<TaskId, Known>::default();
-        let (mut has_setters, mut has_statistics) = (false, false);
+        let (mut has_setters, mut has_shutdown, mut has_statistics) = (false, false, false);
         for op in calls {
             if let Some(&task) = op.submitted() {
                 let known = tasks.entry(task.id).or_default();
@@ -91,6 +94,7 @@ impl Machine {
                 tasks.entry(*task).or_default().watched = true;
             }
             has_setters |= reconfiguration::Change::of(op).is_some();
+            has_shutdown |= matches!(op, Op::Shutdown | Op::ShutdownNow);
             has_statistics |= statistics::needs_tallies(op);
         }
         let reports = reports.to_vec();
@@ -101,6 +105,7 @@ impl Machine {
             reports,
             tasks,
             has_setters,
+            has_shutdown,
             has_statistics,
         }
     }
@@ -189,14 +194,37 @@ impl Machine {
             Pc::Run(at) => at.is_private(self, self.known(me.task)),
             Pc::Life(at) => at.is_private(fixed, self.has_statistics),
             Pc::Terminate(at) => at == lifecycle::Terminate::Hook,
+            Pc::Shut(shutdown::Shut::Finish) => true,
+            Pc::Shut(shutdown::Shut::Revive | shutdown::Shut::BeginAwait(_)) => {
+                !self.detail.thread_failures
+            }
             _ => false,
         }
+    }
+
+    /// Whether the thread's next step reads only the run state, and would do the same in any state
+    /// that is still to come (LIFE-2). It is then as good as private.
+    pub fn is_foregone(&self, pool: &Pool, me: &Local) -> bool {
+        use {admission::Admit, rejection::Reject, starting::Add};
+        let settled_from = match me.pc {
+            Pc::Terminate(lifecycle::Terminate::Look) if !self.has_shutdown => RunState::Running,
+            Pc::Terminate(lifecycle::Terminate::Look) => RunState::Tidying,
+            Pc::Add(Add::Gate, purpose) if purpose.has_first_task() => RunState::Shutdown,
+            Pc::Admit(Admit::Reread) | Pc::Reject(Reject::CallerRuns | Reject::DiscardOldest) => {
+                RunState::Shutdown
+            }
+            Pc::Add(Add::Gate | Add::Register, _)
+            | Pc::Fetch(fetching::Fetch::Look { .. })
+            | Pc::Life(workers::Life::Minimum) => RunState::Stop,
+            _ => return false,
+        };
+        pool.ctl.state >= settled_from
     }
 
     /// Whether a thread at a private place may be seen to leave it.
     pub fn may_show(&self, me: &Local) -> bool {
         match me.pc {
-            Pc::Admit(_) | Pc::Fetch(_) => false,
+            Pc::Admit(_) | Pc::Fetch(_) | Pc::Shut(_) => false,
             Pc::Reject(at) => matches!(at, rejection::Reject::Report(..)),
             Pc::Add(at, _) => at == starting::Add::Factory,
             Pc::Life(at) => matches!(at, workers::Life::Born | workers::Life::End),

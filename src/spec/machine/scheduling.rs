@@ -59,8 +59,18 @@ impl Turn<'_> {
         }
     }
 
+    /// Whether a task that has just been scheduled may be cancelled, where others are rejected.
     pub(super) fn may_be_cancelled_by_shutdown(&self) -> bool {
-        self.is_ended().0
+        let task = self.machine.task(self.me.task);
+        let entry = Entry {
+            task: task.id,
+            priority: 0,
+            due: task.delay,
+        };
+        let stopped = self.pool.interrupted || self.pool.draining > 0;
+        // The JDK takes a pool that has terminated for one that was stopped.
+        let mistaken = self.is_ended().0 && self.may_omit(Repair::RecheckScheduled);
+        stopped || mistaken || self.is_ended_by_shutdown(&entry).0
     }
 
     pub(super) fn may_outlive_shutdown(&self) -> bool {

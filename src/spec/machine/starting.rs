@@ -86,7 +86,7 @@ pub(crate) enum Purpose {
 }
 
 impl Purpose {
-    const fn has_first_task(self) -> bool {
+    pub(super) const fn has_first_task(self) -> bool {
         matches!(self, Self::Core | Self::Overflow)
     }
 

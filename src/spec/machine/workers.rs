@@ -24,8 +24,8 @@ pub(crate) enum Life {
     Deregister {
         crashed: bool,
     },
+    Minimum,
     /// The JDK's way to keep the minimum: read the count, work out the minimum, compare.
-    Count,
     Timeout {
         count: u32,
     },
@@ -36,8 +36,7 @@ pub(crate) enum Life {
         count: u32,
     },
     /// The other way: choose a bound, and let `add_worker` compare.
-    ChooseBound,
-    ChooseIdleBound,
+    IdleBound,
     End,
 }
 
@@ -46,7 +45,7 @@ impl Life {
         match self {
             Self::Born | Self::End => true,
             Self::Boot => !statistics,
-            Self::Timeout { .. } | Self::Core { .. } | Self::ChooseIdleBound => fixed_settings,
+            Self::Timeout { .. } | Self::Core { .. } | Self::IdleBound => fixed_settings,
             _ => false,
         }
     }
@@ -100,19 +99,16 @@ impl Turn<'_> {
                 self.go(Wrk9, "frees its slot after a panic", next)
                     .writes(Effect::FreeSlot);
             }
-            Life::Deregister { crashed } => self.deregister(crashed),
-            Life::Count if self.pool.ctl.state >= RunState::Stop => {
-                self.go(Wrk10, "sees the pool stopped", Life::End);
+            Life::Deregister { crashed } => {
+                let (rule, next): (_, Pc) = if crashed {
+                    (Wrk9, Purpose::Replace(Bound::Max).into())
+                } else {
+                    (Wrk10, Life::Minimum.into())
+                };
+                let step = self.go(rule, "leaves the set of workers", Terminate::Look);
+                step.writes(Effect::Deregister).then(next).next.registered = false;
             }
-            Life::Count => {
-                self.go(
-                    Wrk10,
-                    "reads ctl",
-                    Life::Timeout {
-                        count: self.pool.ctl.count,
-                    },
-                );
-            }
+            Life::Minimum => self.look_at_minimum(),
             Life::Timeout { count } if settings.core_timeout => {
                 self.go(Wrk10, "core workers may retire", Life::Backlog { count });
             }
@@ -127,16 +123,10 @@ impl Turn<'_> {
             }
             Life::Core { count } => _ = self.go(Wrk10, "core is 0", Life::Backlog { count }),
             Life::Backlog { count } => self.keep_backlog_served(count),
-            Life::ChooseBound if self.shared.queue.is_empty() => {
-                self.go(Wrk10, "sees no backlog", Life::ChooseIdleBound);
+            Life::IdleBound if settings.core_timeout || settings.core == 0 => {
+                self.go(Wrk10, "an idle pool keeps no worker", Life::End);
             }
-            Life::ChooseBound => {
-                _ = self.go(Wrk10, "sees a backlog", Purpose::Replace(Bound::Floor))
-            }
-            Life::ChooseIdleBound if settings.core_timeout => {
-                self.go(Wrk10, "core workers may retire", Life::End);
-            }
-            Life::ChooseIdleBound => {
+            Life::IdleBound => {
                 self.go(Wrk10, "core workers stay", Purpose::Replace(Bound::Core));
             }
             Life::End => {
@@ -165,18 +155,21 @@ impl Turn<'_> {
         }
     }
 
-    fn deregister(&mut self, crashed: bool) {
-        let afterwards: &[Pc] = if crashed {
-            &[Purpose::Replace(Bound::Max).into()]
-        } else if self.may_make(Repair::KeepFloor) {
-            &[Life::Count.into(), Life::ChooseBound.into()]
+    /// After a normal exit: the two ways to see whether the pool is below its minimum.
+    fn look_at_minimum(&mut self) {
+        let ctl = self.pool.ctl;
+        if ctl.state >= RunState::Stop {
+            self.go(Wrk10, "sees the pool stopped", Life::End);
+            return;
+        }
+        self.go(Wrk10, "reads ctl", Life::Timeout { count: ctl.count });
+        if !self.may_make(Repair::KeepFloor) {
+            return;
+        }
+        if self.shared.queue.is_empty() {
+            self.go(Wrk10, "sees no backlog", Life::IdleBound);
         } else {
-            &[Life::Count.into()]
-        };
-        for &next in afterwards {
-            let rule = if crashed { Wrk9 } else { Wrk10 };
-            let step = self.go(rule, "leaves the set of workers", Terminate::Look);
-            step.writes(Effect::Deregister).then(next).next.registered = false;
+            self.go(Wrk10, "sees a backlog", Purpose::Replace(Bound::Floor));
         }
     }
 
