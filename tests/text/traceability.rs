@@ -56,29 +56,45 @@ fn every_rule_has_its_text_code_steps_model_and_example() {
     let (machine, families) = (files("src/spec/machine", "rs"), files("models", "rs"));
     let (pages, examples) = (pages(), examples());
     let model = Regex::new(r"const (\w+): Model = Model \{\s*rules: &\[([^\]]*)\]").unwrap();
-    let models: Vec<_> = (families.iter().flat_map(|(_, text)| model.captures_iter(text))).collect();
+    let models: Vec<_> = (families
+        .iter()
+        .flat_map(|(_, text)| model.captures_iter(text)))
+    .collect();
 
     let mut table = INTRODUCTION.to_owned();
     for &rule in Rule::ALL {
         let id = rule.to_string();
         let heading = format!("\n### {id}\n\n**");
         let chapters = pages.iter().filter(|(_, text)| text.contains(&heading));
-        let chapter = cell(rule, "text", chapters.map(|(path, _)| path.replace("spec/", "")));
-        let shown = examples.iter().filter(|it| it.rules.contains(&rule)).count();
+        let chapter = cell(
+            rule,
+            "text",
+            chapters.map(|(path, _)| path.replace("spec/", "")),
+        );
+        let shown = examples
+            .iter()
+            .filter(|it| it.rules.contains(&rule))
+            .count();
         assert!(shown > 0, "{rule} has no example");
         if rule.is_guarantee() {
             continue;
         }
         let variant = Regex::new(&format!(r"\b{rule:?}\b")).unwrap();
         let code = executor.iter().filter(|(_, text)| ids(text).contains(&*id));
-        let steps = machine.iter().filter(|(_, text)| variant.is_match(text) || ids(text).contains(&*id));
+        let steps = machine
+            .iter()
+            .filter(|(_, text)| variant.is_match(text) || ids(text).contains(&*id));
         let about = models.iter().filter(|it| ids(&it[2]).contains(&*id));
         table += &format!(
             "| [{id}]({chapter}#{}) | {} | {} | {} | {shown} |\n",
             id.to_lowercase(),
             cell(rule, "code", code.map(|(path, _)| link(path))),
             cell(rule, "step", steps.map(|(path, _)| link(path))),
-            cell(rule, "model", about.map(|it| format!("`{}`", it[1].to_lowercase()))),
+            cell(
+                rule,
+                "model",
+                about.map(|it| format!("`{}`", it[1].to_lowercase()))
+            ),
         );
     }
 
@@ -87,5 +103,8 @@ fn every_rule_has_its_text_code_steps_model_and_example() {
         std::fs::write(path, &table).unwrap();
     }
     let stored = std::fs::read_to_string(path).unwrap();
-    assert!(stored.lines().eq(table.lines()), "stale: run POOLSPEC_BLESS=1 cargo test --test text");
+    assert!(
+        stored.lines().eq(table.lines()),
+        "stale: run POOLSPEC_BLESS=1 cargo test --test text"
+    );
 }

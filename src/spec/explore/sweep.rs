@@ -97,7 +97,9 @@ impl Sweep {
             &[Unbounded, Bounded(1), HandOff, FairHandOff, Lifo, Priority],
         ) {
             self.against("admission", pool, &[], two, &SHUTDOWNS[..2]);
-            if matches!(pool.queue, Unbounded | Bounded(_) | HandOff) {
+            let is_cheap = pool.queue.is_hand_off()
+                || matches!(pool.queue, Unbounded | Bounded(_)) && (pool.core > 0 || pool.max == 1);
+            if is_cheap || self.width > 1 {
                 self.against("admission", self.tamed(pool), &[], two, &SHUTDOWNS[2..]);
             }
         }
@@ -120,9 +122,9 @@ impl Sweep {
         }
     }
 
-    /// At core size 0 every worker can time out, which costs the most states by far.
+    /// The narrowest sweep leaves time-outs out of its largest scenarios.
     fn tamed(&self, pool: Config) -> Config {
-        let keep_alive = if pool.core == 0 && self.width == 1 {
+        let keep_alive = if self.width == 1 {
             Span::Long
         } else {
             pool.keep_alive
@@ -131,15 +133,28 @@ impl Sweep {
     }
 
     fn saturation(&mut self) {
-        let two = "c1: execute t2+ | c2: execute t3";
         for pool in pools(&SIZES[..5], &[Queue::Bounded(1), Queue::HandOff]) {
             for &policy in Policy::ALL {
                 let pool = Config {
                     policy,
                     ..self.tamed(pool)
                 };
-                let first: &[_] = if pool.core == 0 { &[] } else { &["execute t1"] };
-                self.against("saturation", pool, first, two, &SHUTDOWNS[..2]);
+                let two = "c1: execute t1+ | c2: execute t2";
+                self.against(
+                    "saturation",
+                    pool,
+                    &["prestart_all", "rest"],
+                    two,
+                    &SHUTDOWNS[..2],
+                );
+                // Three tasks are enough to fill a worker and the queue, and leave one over.
+                self.against(
+                    "saturation",
+                    pool,
+                    &["execute t1; execute t2"],
+                    "c1: execute t3+",
+                    &SHUTDOWNS[..2],
+                );
             }
         }
     }
@@ -170,7 +185,7 @@ impl Sweep {
                 keep_alive: Span::Long,
                 ..pool
             };
-            let rivals = ["c4: set_keep_alive short", "c4: set_policy caller_runs"];
+            let rivals = ["c4: set_keep_alive short", "c4: set_policy discard_oldest"];
             self.against("setter", patient, &[], two, &rivals);
         }
         for pool in pools(&[(1, 2)], &[Queue::Unbounded]) {
@@ -218,16 +233,13 @@ impl Sweep {
 
     fn three_submitters(&mut self) {
         let three = "c1: execute t1+ | c2: execute t2 | c3: execute t3";
-        for pool in pools(
-            &[(0, 1), (1, 1), (1, 2)],
-            &[Queue::Unbounded, Queue::Bounded(1)],
-        ) {
+        for pool in pools(&[(1, 1), (1, 2)], &[Queue::Bounded(1), Queue::HandOff]) {
             self.against(
                 "three submitters",
                 self.tamed(pool),
                 &[],
                 three,
-                &SHUTDOWNS[..1],
+                &SHUTDOWNS[..2],
             );
         }
     }
@@ -259,7 +271,7 @@ impl Sweep {
             "c4: cancel t1; shutdown_now",
             "c4: join t2",
         ];
-        for pool in pools(&[(0, 1), (1, 2)], &[Queue::Unbounded, Queue::Bounded(1)]) {
+        for pool in pools(&[(1, 1), (1, 2)], &[Queue::Unbounded, Queue::Bounded(1)]) {
             let pool = Config {
                 policy: Policy::DiscardOldest,
                 ..pool
@@ -280,7 +292,7 @@ impl Sweep {
             self.against(
                 "back-pressure",
                 self.tamed(pool),
-                &["execute t1"],
+                &["prestart", "rest"],
                 two,
                 &SHUTDOWNS[..2],
             );
@@ -306,7 +318,7 @@ impl Sweep {
                     ..Config::scheduled(core)
                 };
                 let two = "c1: submit t1+ | c2: submit t2 delay=short";
-                self.against("scheduled", pool, &[], two, &SHUTDOWNS[..2]);
+                self.against("scheduled", self.tamed(pool), &[], two, &SHUTDOWNS[..2]);
                 for task in ["delay=long", "period=short", "period=long fixed_delay"] {
                     self.against(
                         "scheduled",
