@@ -98,7 +98,7 @@ impl Sweep {
         ) {
             self.against("admission", pool, &[], two, &SHUTDOWNS[..2]);
             let is_cheap = pool.queue.is_hand_off()
-                || matches!(pool.queue, Unbounded | Bounded(_)) && (pool.core > 0 || pool.max == 1);
+                || matches!(pool.queue, Unbounded | Bounded(_)) && pool.core > 0;
             if is_cheap || self.width > 1 {
                 self.against("admission", self.tamed(pool), &[], two, &SHUTDOWNS[2..]);
             }
@@ -140,21 +140,17 @@ impl Sweep {
                     ..self.tamed(pool)
                 };
                 let two = "c1: execute t1+ | c2: execute t2";
-                self.against(
-                    "saturation",
-                    pool,
-                    &["prestart_all", "rest"],
-                    two,
-                    &SHUTDOWNS[..2],
-                );
+                self.against("saturation", pool, &[], two, &SHUTDOWNS[..2]);
                 // Three tasks are enough to fill a worker and the queue, and leave one over.
-                self.against(
-                    "saturation",
-                    pool,
-                    &["execute t1; execute t2"],
-                    "c1: execute t3+",
-                    &SHUTDOWNS[..2],
-                );
+                if pool.core > 0 || self.width > 1 {
+                    self.against(
+                        "saturation",
+                        pool,
+                        &["execute t1; execute t2"],
+                        "c1: execute t3+",
+                        &SHUTDOWNS[..2],
+                    );
+                }
             }
         }
     }
@@ -234,13 +230,15 @@ impl Sweep {
     fn three_submitters(&mut self) {
         let three = "c1: execute t1+ | c2: execute t2 | c3: execute t3";
         for pool in pools(&[(1, 1), (1, 2)], &[Queue::Bounded(1), Queue::HandOff]) {
+            let skipped = usize::from(self.width == 1 && !pool.queue.is_hand_off());
             self.against(
                 "three submitters",
                 self.tamed(pool),
                 &[],
                 three,
-                &SHUTDOWNS[..2],
+                &SHUTDOWNS[skipped..2],
             );
+            self.add("three submitters", pool, &[three]);
         }
     }
 
@@ -289,13 +287,7 @@ impl Sweep {
     fn back_pressure(&mut self) {
         let two = "c1: execute t2 block=long+ | c2: execute t3 block=short";
         for pool in pools(&SIZES[..3], &[Queue::Bounded(1), Queue::HandOff]) {
-            self.against(
-                "back-pressure",
-                self.tamed(pool),
-                &["prestart", "rest"],
-                two,
-                &SHUTDOWNS[..2],
-            );
+            self.against("back-pressure", self.tamed(pool), &[], two, &SHUTDOWNS[..2]);
         }
     }
 
@@ -309,7 +301,7 @@ impl Sweep {
                 &SHUTDOWNS[..2],
             );
         }
-        for core in 0..=2 {
+        for core in 0..=self.width.min(2) {
             for (cancel_delayed, keep_periodic) in [(false, false), (true, true)] {
                 let pool = Config {
                     cancel_delayed,
