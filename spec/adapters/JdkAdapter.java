@@ -167,7 +167,9 @@ public final class JdkAdapter {
     }
 
     boolean catches(String thread, String point) {
-      return List.of(point, "any").contains(where.get("point"))
+      // On the copy, the place before a queue operation is also the place after the last access.
+      boolean isDistinct = !(Weaver.IS_COPY && point.startsWith("before_"));
+      return (where.get("point").equals(point) || where.get("point").equals("any") && isDistinct)
           && thread.equals(where.getOrDefault("thread", thread))
           && skip-- == 0;
     }
@@ -653,6 +655,7 @@ public final class JdkAdapter {
    * constant pool change: the instructions are those that this JVM has loaded, patches included.
    */
   static final class Weaver extends ClassLoader {
+    static final boolean IS_COPY = ThreadPoolExecutor.class.getName().startsWith("woven.");
     static final String JDK = "java/util/concurrent/";
     static final String COPY = "woven/";
     static final Pattern COPIED = Pattern.compile(JDK + "(?=(Scheduled)?ThreadPoolExecutor|RejectedExecutionHandler)");

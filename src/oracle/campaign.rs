@@ -185,7 +185,7 @@ impl<'a> Campaign<'a> {
         {
             match self.judge.investigate(scenario, name, run)? {
                 Suspicion::Confirmed(finding) => self.summary.findings.push(*finding),
-                Suspicion::Dismissed => {}
+                Suspicion::Dismissed => self.summary.dismissed += 1,
                 Suspicion::Unproven => {
                     let reason = format!(
                         "{}: {name} seemed broken, but not with full patience",

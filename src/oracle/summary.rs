@@ -132,6 +132,8 @@ pub struct Summary {
     pub findings: Vec<Finding>,
     /// The scenarios that could not be judged, and why.
     pub undecided: Vec<String>,
+    /// How many runs seemed to fail, and passed when they were repeated with more care.
+    pub dismissed: usize,
     /// The names of the failures that do not count.
     pub expected_failures: BTreeSet<String>,
     /// Whether every stage had its turn, so that an expected failure should have shown.
@@ -155,6 +157,7 @@ impl Summary {
             lacking: Vec::new(),
             findings: Vec::new(),
             undecided: Vec::new(),
+            dismissed: 0,
             expected_failures: BTreeSet::new(),
             is_complete: false,
             history: None,

@@ -1,0 +1,27 @@
+//! The oracle, on pools and adapters that need nothing but Rust and a shell.
+
+#[cfg(unix)]
+mod broken_adapters;
+mod commands;
+mod readers;
+mod seeded;
+mod seeded_bugs;
+
+use std::path::Path;
+use std::process::{Command, Output};
+
+/// The command, set to run in `folder`.
+fn poolspec(folder: &Path, arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_poolspec"));
+    command.current_dir(folder).args(arguments);
+    command
+}
+
+/// Checks the exit status, and returns both outputs together.
+#[track_caller]
+fn exits(status: i32, command: &mut Command) -> String {
+    let Output { status: actual, stdout, stderr } = command.output().unwrap();
+    let text = String::from_utf8([stdout, stderr].concat()).unwrap();
+    assert_eq!(actual.code(), Some(status), "{text}");
+    text
+}
