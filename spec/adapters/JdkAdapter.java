@@ -307,11 +307,11 @@ public final class JdkAdapter {
       while (calm < 2 && System.nanoTime() - began < SETTLE_NANOS) {
         int before = activity.get();
         if (blind && expire && calm == 1) LockSupport.parkNanos(MILLISECONDS.toNanos(SHORT_MILLIS + 1));
-        else if (System.nanoTime() - began > 200_000 && calm == 0) LockSupport.parkNanos(50_000);
-        else Thread.yield();
         boolean still = true;
         for (Actor actor : actors) still = still && actor.isStill(guessing);
         calm = still && activity.get() == before ? calm + 1 : 0;
+        // On a busy machine a yield would give away a whole time slice.
+        if (calm == 0) LockSupport.parkNanos(10_000);
       }
       syncing = false;
       send(blind && calm == 2 ? Map.of("event", "synced") : Map.of("event", "synced", "idle", calm == 2));
@@ -354,7 +354,9 @@ public final class JdkAdapter {
         Map<String, Object> lane = Json.object(each);
         client(lane.get("thread")).errands.add(() -> {
           absent.decrementAndGet();
-          while (absent.get() > 0 && !ended) Thread.yield();
+          for (int spins = 0; absent.get() > 0 && !ended; spins++) {
+            if (spins > 20_000) LockSupport.parkNanos(10_000);
+          }
           for (Object op : Json.list(lane, "calls")) callAndReport(Json.object(op));
         });
       }

@@ -26,6 +26,9 @@ pub struct Args {
     /// How long to go on for; the fixed scenarios run in any case
     #[arg(long, default_value = "30s", value_name = "TIME", value_parser = time)]
     budget: Duration,
+    /// How long to spend on shrinking each failure
+    #[arg(long, default_value = "3s", value_name = "TIME", value_parser = time)]
+    shrink_time: Duration,
     /// Stop at the first failure
     #[arg(long)]
     fail_fast: bool,
@@ -43,6 +46,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let mut oracle = Oracle {
         seed: args.seed,
         budget: args.budget,
+        shrink_time: args.shrink_time,
         fail_fast: args.fail_fast,
         ..args.target.oracle(args.reports.profile)?
     };

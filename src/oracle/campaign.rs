@@ -76,7 +76,7 @@ impl<'a> Campaign<'a> {
                 self.try_one("random", &scenario)?;
             }
         }
-        self.summary.is_complete = !self.should_stop();
+        self.summary.is_complete = !self.summary.has_failed();
         if self.summary.tasks_run == 0 && self.summary.findings.is_empty() {
             return Err(Error::NothingTested);
         }

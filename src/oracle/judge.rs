@@ -8,10 +8,8 @@ use super::shrink::shrink;
 use super::summary::Finding;
 use super::target::Link;
 use super::{Error, Hello, Oracle};
-use crate::spec::{Checker, Header, History, Profile, Scenario, Verdict, check};
+use crate::spec::{Checker, Header, History, Hole, Profile, Scenario, Step, Verdict, check};
 
-/// The time that one failure may take to shrink.
-const SHRINK_LIMIT: Duration = Duration::from_secs(3);
 /// Enough silence to tell most stalls from slowness. It proves nothing.
 const GLANCE: Duration = Duration::from_millis(20);
 
@@ -161,7 +159,7 @@ impl<'a> Judge<'a> {
 
         let began = Instant::now();
         let small = shrink(without_expectations(scenario), |candidate| {
-            if began.elapsed() > SHRINK_LIMIT {
+            if began.elapsed() > self.oracle.shrink_time {
                 return Ok::<_, Error>(false);
             }
             Ok(match self.attempt(candidate, name, self.hasty())? {
@@ -185,16 +183,26 @@ impl<'a> Judge<'a> {
     }
 
     fn confirm(&self, scenario: &Scenario, name: &str, run: Run) -> Result<Suspicion, Error> {
-        let finding = Finding::new(name, scenario, run.history, self.oracle.profile)?;
-        Ok(finding.map_or(Suspicion::Unproven, |finding| {
-            Suspicion::Confirmed(Box::new(finding))
-        }))
+        // The JDK's machine follows a hole to the guarantee that it breaks, which says more than
+        // the step where the strict machine parts from it.
+        let profile = if name.parse::<Hole>().is_ok() {
+            Profile::Jdk
+        } else {
+            self.oracle.profile
+        };
+        let is_known_hole = run.report.verdict.passes();
+        Ok(match Finding::new(name, scenario, run.history, profile)? {
+            Some(finding) => Suspicion::Confirmed(Box::new(Finding {
+                is_known_hole,
+                ..finding
+            })),
+            None => Suspicion::Unproven,
+        })
     }
 }
 
 /// An example's expected results and rules would not hold for what is left of it.
 fn without_expectations(scenario: &Scenario) -> Scenario {
-    use crate::spec::Step;
     let mut plain = Scenario {
         rules: Vec::new(),
         history: None,

@@ -54,6 +54,8 @@ pub struct Oracle {
     pub patience: Duration,
     /// How long the adapter may take to start, or to answer. The default is 20 seconds.
     pub timeout: Duration,
+    /// How long to spend on shrinking each failure. The default is 3 seconds.
+    pub shrink_time: Duration,
     /// Whether to stop at the first failure.
     pub fail_fast: bool,
     /// The rules and holes whose failures do not count. Each must still fail.
@@ -70,6 +72,7 @@ impl Oracle {
             budget: Duration::from_secs(30),
             patience: Duration::from_secs(1),
             timeout: Duration::from_secs(20),
+            shrink_time: Duration::from_secs(3),
             fail_fast: false,
             expected_failures: BTreeSet::new(),
         }

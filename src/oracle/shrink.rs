@@ -40,7 +40,10 @@ fn smaller(scenario: &Scenario) -> Vec<Scenario> {
     for kept in [length / 2, length * 3 / 4] {
         offer(&|it| it.steps.truncate(kept));
     }
-    for index in (0..length).rev() {
+    for index in (0..length)
+        .rev()
+        .filter(|&index| !sets_an_order(&scenario.steps, index))
+    {
         offer(&|it| drop(it.steps.remove(index)));
     }
     for (index, step) in scenario.steps.iter().enumerate() {
@@ -64,6 +67,15 @@ fn smaller(scenario: &Scenario) -> Vec<Scenario> {
         offer(&|it| it.pool = pool);
     }
     candidates
+}
+
+/// Without a wait between two steps, a failure that came every time would come only by luck.
+fn sets_an_order(steps: &[Step], index: usize) -> bool {
+    let rests = |step: &Step| matches!(step, Step::Rest | Step::Expire);
+    let waits =
+        rests(&steps[index]) || matches!(steps[index], Step::Reach { .. } | Step::Wait { .. });
+    let is_only_rest = |neighbour: Option<&Step>| neighbour.is_some_and(|step| !rests(step));
+    waits && is_only_rest(steps[..index].last()) && is_only_rest(steps.get(index + 1))
 }
 
 fn simpler_calls(op: Op) -> impl Iterator<Item = Op> {

@@ -12,19 +12,38 @@ const ANSWERS: &str = r#"while read line; do case $line in
 
 fn conform(folder: &Path, timeout: &str, script: &str) -> Command {
     let script = script.replace("HELLO", HELLO).replace("ANSWERS", ANSWERS);
-    poolspec(folder, &["conform", "--budget", "100ms", "--timeout", timeout, "--", "sh", "-c", &script])
+    poolspec(
+        folder,
+        &[
+            "conform",
+            "--budget",
+            "100ms",
+            "--timeout",
+            timeout,
+            "--",
+            "sh",
+            "-c",
+            &script,
+        ],
+    )
 }
 
 #[track_caller]
 fn is_refused(timeout: &str, script: &str, cause: &str) -> String {
-    let text = exits(2, &mut conform(tempfile::tempdir().unwrap().path(), timeout, script));
+    let text = exits(
+        2,
+        &mut conform(tempfile::tempdir().unwrap().path(), timeout, script),
+    );
     assert!(text.contains(cause), "{text}");
     text
 }
 
 #[test]
 fn a_missing_adapter_is_named() {
-    let text = exits(2, &mut poolspec(Path::new("."), &["conform", "--", "./no-such-adapter"]));
+    let text = exits(
+        2,
+        &mut poolspec(Path::new("."), &["conform", "--", "./no-such-adapter"]),
+    );
     assert!(text.contains("cannot run \"./no-such-adapter\""), "{text}");
 }
 
@@ -32,7 +51,10 @@ fn a_missing_adapter_is_named() {
 fn a_crash_shows_the_status_and_the_end_of_standard_error() {
     let script = r"HELLO; seq 5000 >&2; printf 'last \033[2Jwords' >&2; exit 7";
     let text = is_refused("20s", script, "exit status: 7");
-    assert!(text.contains("5000\nlast \u{fffd}[2Jwords") && text.len() < 3000, "{text}");
+    assert!(
+        text.contains("5000\nlast \u{fffd}[2Jwords") && text.len() < 3000,
+        "{text}"
+    );
 }
 
 #[test]
@@ -45,22 +67,46 @@ fn a_hang_is_timed_out() {
 fn garbage_is_quoted() {
     is_refused("20s", "echo starting up; sleep 100", "\"starting up\"");
     is_refused("20s", r"printf '\377\n'; sleep 100", "not UTF-8");
-    is_refused("20s", r#"echo '{"event":"end"}'; sleep 100"#, "not \"hello\"");
-    is_refused("20s", r#"echo '{"event":"hello","protocol":2}'"#, "protocol 2 is unknown");
-    is_refused("20s", &HELLO.replace("execute", "exekute"), "\"exekute\" is not an ability");
-    is_refused("20s", r#"HELLO; echo '{"event":"start"}'; sleep 100"#, "missing field `thread`");
+    is_refused(
+        "20s",
+        r#"echo '{"event":"end"}'; sleep 100"#,
+        "not \"hello\"",
+    );
+    is_refused(
+        "20s",
+        r#"echo '{"event":"hello","protocol":2}'"#,
+        "protocol 2 is unknown",
+    );
+    is_refused(
+        "20s",
+        &HELLO.replace("execute", "exekute"),
+        "\"exekute\" is not an ability",
+    );
+    is_refused(
+        "20s",
+        r#"HELLO; echo '{"event":"start"}'; sleep 100"#,
+        "missing field `thread`",
+    );
 }
 
 #[test]
 fn a_flood_is_cut_off() {
     is_refused("20s", "cat /dev/zero", "bytes or more");
     is_refused("200ms", "yes ''", "did not say \"hello\"");
-    is_refused("20s", r#"HELLO; yes '{"event":"thread_exit","thread":"w0"}'"#, "events in one scenario");
+    is_refused(
+        "20s",
+        r#"HELLO; yes '{"event":"thread_exit","thread":"w0"}'"#,
+        "events in one scenario",
+    );
 }
 
 #[test]
 fn an_adapter_that_tests_nothing_does_not_pass() {
-    is_refused("20s", &format!("{}; ANSWERS", HELLO.replace("\"execute\"", "")), "nothing was tested");
+    is_refused(
+        "20s",
+        &format!("{}; ANSWERS", HELLO.replace("\"execute\"", "")),
+        "nothing was tested",
+    );
     is_refused("1s", "HELLO; ANSWERS", "did not make its call");
 }
 
@@ -71,17 +117,28 @@ fn nothing_survives_a_failure_or_a_signal() {
         let folder = tempfile::tempdir().unwrap();
         let pipe = folder.path().join("pipe");
         exits(0, Command::new("mkfifo").arg(&pipe));
-        let ending = if signal.is_some() { "" } else { "echo garbage;" };
-        let script = format!("trap '' INT TERM; exec 3>pipe; sleep 1000 & echo up >&3; {ending} wait");
+        let ending = if signal.is_some() {
+            ""
+        } else {
+            "echo garbage;"
+        };
+        let script =
+            format!("trap '' INT TERM; exec 3>pipe; sleep 1000 & echo up >&3; {ending} wait");
         let mut command = conform(folder.path(), "1000s", &script);
         let mut oracle = command.stderr(std::process::Stdio::null()).spawn().unwrap();
 
         let mut pipe = BufReader::new(std::fs::File::open(pipe).unwrap());
         pipe.read_line(&mut String::new()).unwrap();
         if let Some(signal) = signal {
-            exits(0, Command::new("sh").args(["-c", &format!("kill {signal} {}", oracle.id())]));
+            exits(
+                0,
+                Command::new("sh").args(["-c", &format!("kill {signal} {}", oracle.id())]),
+            );
         }
         assert_eq!(pipe.read_to_end(&mut Vec::new()).unwrap(), 0);
-        assert_eq!(oracle.wait().unwrap().code(), Some(if signal.is_some() { 130 } else { 2 }));
+        assert_eq!(
+            oracle.wait().unwrap().code(),
+            Some(if signal.is_some() { 130 } else { 2 })
+        );
     }
 }

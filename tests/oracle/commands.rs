@@ -27,7 +27,10 @@ impl Folder {
 
     #[track_caller]
     fn exits(&self, status: i32, arguments: &str) -> String {
-        exits(status, &mut poolspec(self.0.path(), &arguments.split(' ').collect::<Vec<_>>()))
+        exits(
+            status,
+            &mut poolspec(self.0.path(), &arguments.split(' ').collect::<Vec<_>>()),
+        )
     }
 
     fn read(&self, name: &str) -> String {
@@ -42,7 +45,10 @@ fn failed_history() -> History {
 #[test]
 fn the_executor_conforms() {
     let folder = Folder::with("unused", "");
-    let text = folder.exits(0, "conform --budget 2s --json out/results.json --junit junit.xml");
+    let text = folder.exits(
+        0,
+        "conform --budget 2s --json out/results.json --junit junit.xml",
+    );
     assert!(text.ends_with("the strict profile holds\n"), "{text}");
     let results: Value = serde_json::from_str(&folder.read("out/results.json")).unwrap();
     assert_eq!(results["conclusion"], "holds");
@@ -53,8 +59,12 @@ fn the_executor_conforms() {
 
 #[test]
 fn an_expected_failure_that_does_not_fail_is_an_error() {
-    let text = Folder::with("expected", "H01").exits(1, "conform --budget 1ms --expected-failures expected");
-    assert!(text.contains("H01 was expected to fail and did not"), "{text}");
+    let text = Folder::with("expected", "H01")
+        .exits(1, "conform --budget 1ms --expected-failures expected");
+    assert!(
+        text.contains("H01 was expected to fail and did not"),
+        "{text}"
+    );
     let text = Folder::with("expected", "\nH99").exits(2, "conform --expected-failures expected");
     assert!(text.contains("expected: line 2"), "{text}");
 }
@@ -69,7 +79,10 @@ fn replay_records_a_history_that_check_accepts() {
 
 #[test]
 fn replay_checks_the_expectations_of_a_scenario() {
-    for (right, wrong) in [("-> queued", "-> started"), ("running [t1]", "running [t2]")] {
+    for (right, wrong) in [
+        ("-> queued", "-> started"),
+        ("running [t1]", "running [t2]"),
+    ] {
         let folder = Folder::with("scenario.toml", &SCENARIO.replace(right, wrong));
         let text = folder.exits(1, "replay scenario.toml --patience 100ms");
         assert!(text.contains("as the scenario expects"), "{text}");
@@ -89,7 +102,10 @@ fn check_tells_a_known_hole_from_a_violation() {
     let text = folder.exits(0, "check --profile jdk run.jsonl");
     assert!(text.contains("known hole H01"), "{text}");
     let text = folder.exits(1, "check run.jsonl --html page.html --junit junit.xml");
-    assert!(text.contains("seen:") && text.contains("allowed:"), "{text}");
+    assert!(
+        text.contains("seen:") && text.contains("allowed:"),
+        "{text}"
+    );
     assert!(folder.read("page.html").contains(r#"class="wrong""#));
     assert!(folder.read("junit.xml").contains(r#"failures="1""#));
 }
@@ -107,12 +123,20 @@ fn check_passes_no_empty_or_truncated_history() {
 fn a_name_stays_text_in_every_report() {
     let summary = Summary::of_history("<b>\"\u{1b}[2J", failed_history(), Profile::Strict).unwrap();
     for report in [summary.to_html(), summary.to_junit()] {
-        assert!(report.contains("&lt;b&gt;&quot;") && !report.contains(['\u{1b}']) && !report.contains("<b>"));
+        assert!(
+            report.contains("&lt;b&gt;&quot;")
+                && !report.contains(['\u{1b}'])
+                && !report.contains("<b>")
+        );
     }
     assert!(!summary.to_string().contains('\u{1b}'));
 }
 
 #[test]
 fn completions_know_the_options() {
-    assert!(Folder::with("unused", "").exits(0, "completions bash").contains("--expected-failures"));
+    assert!(
+        Folder::with("unused", "")
+            .exits(0, "completions bash")
+            .contains("--expected-failures")
+    );
 }

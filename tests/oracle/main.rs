@@ -20,7 +20,11 @@ fn poolspec(folder: &Path, arguments: &[&str]) -> Command {
 /// Checks the exit status, and returns both outputs together.
 #[track_caller]
 fn exits(status: i32, command: &mut Command) -> String {
-    let Output { status: actual, stdout, stderr } = command.output().unwrap();
+    let Output {
+        status: actual,
+        stdout,
+        stderr,
+    } = command.output().unwrap();
     let text = String::from_utf8([stdout, stderr].concat()).unwrap();
     assert_eq!(actual.code(), Some(status), "{text}");
     text

@@ -27,12 +27,20 @@ fn mangled(text: &'static str, ends_piece: fn(char) -> bool) -> impl Strategy<Va
 }
 
 fn damaged(text: &'static str) -> impl Strategy<Value = String> {
-    let renumbered = (any::<Index>(), prop::sample::select(&["0", "1", "7", "4294967295"][..])).prop_map(move |(index, number)| {
-        let digits: Vec<_> = text.match_indices(|c: char| c.is_ascii_digit()).collect();
-        let (at, _) = *index.get(&digits);
-        [&text[..at], number, &text[at + 1..]].concat()
-    });
-    prop_oneof![mangled(text, |c| c == '\n'), mangled(text, |c| !c.is_alphanumeric()), renumbered]
+    let renumbered = (
+        any::<Index>(),
+        prop::sample::select(&["0", "1", "7", "4294967295"][..]),
+    )
+        .prop_map(move |(index, number)| {
+            let digits: Vec<_> = text.match_indices(|c: char| c.is_ascii_digit()).collect();
+            let (at, _) = *index.get(&digits);
+            [&text[..at], number, &text[at + 1..]].concat()
+        });
+    prop_oneof![
+        mangled(text, |c| c == '\n'),
+        mangled(text, |c| !c.is_alphanumeric()),
+        renumbered
+    ]
 }
 
 fn judge(bytes: &[u8], profile: Profile) -> Option<Summary> {
@@ -78,24 +86,38 @@ proptest! {
 #[test]
 fn no_proper_prefix_of_a_history_passes() {
     let whole = HISTORY.trim_end().as_bytes();
-    assert_eq!(judge(whole, Profile::Strict).unwrap().conclusion(), Conclusion::Holds);
+    assert_eq!(
+        judge(whole, Profile::Strict).unwrap().conclusion(),
+        Conclusion::Holds
+    );
     for length in 0..whole.len() {
-        assert!(judge(&whole[..length], Profile::Strict).is_none(), "{length} bytes");
+        assert!(
+            judge(&whole[..length], Profile::Strict).is_none(),
+            "{length} bytes"
+        );
     }
 }
 
 #[test]
 fn expected_failures_may_be_typed_in_any_way() {
     let names = parse_expected_failures("\u{feff}# known\r\n h01  # since 2.0\r\n\r\nadm-3\r\n");
-    assert_eq!(names.unwrap(), ["ADM-3".to_owned(), "H01".to_owned()].into());
+    assert_eq!(
+        names.unwrap(),
+        ["ADM-3".to_owned(), "H01".to_owned()].into()
+    );
 }
 
 #[test]
 fn the_schema_and_the_chapter_name_every_ability() {
-    let schema: serde_json::Value = serde_json::from_str(include_str!("../../spec/protocol.schema.json")).unwrap();
-    let listed: Abilities = serde_json::from_value(schema["$defs"]["ability"]["enum"].clone()).unwrap();
+    let schema: serde_json::Value =
+        serde_json::from_str(include_str!("../../spec/protocol.schema.json")).unwrap();
+    let listed: Abilities =
+        serde_json::from_value(schema["$defs"]["ability"]["enum"].clone()).unwrap();
     assert_eq!(listed, Abilities::all());
     for word in listed.iter().map(|word| word.trim_start_matches("hold:")) {
-        assert!(include_str!("../../spec/protocol.md").contains(&format!("`{word}`")), "{word}");
+        assert!(
+            include_str!("../../spec/protocol.md").contains(&format!("`{word}`")),
+            "{word}"
+        );
     }
 }

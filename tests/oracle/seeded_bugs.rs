@@ -8,7 +8,11 @@ use poolspec::spec::{Profile, Scenario};
 use crate::seeded::{Bug, PLAIN, RACES, target};
 
 pub fn oracle(bug: Option<Bug>) -> Oracle {
-    Oracle { profile: Profile::Jdk, fail_fast: true, ..Oracle::new(target(bug)) }
+    Oracle {
+        profile: Profile::Jdk,
+        fail_fast: true,
+        ..Oracle::new(target(bug))
+    }
 }
 
 pub fn conform(oracle: Oracle) -> Summary {
@@ -17,10 +21,16 @@ pub fn conform(oracle: Oracle) -> Summary {
 
 #[test]
 fn the_pool_without_a_bug_passes_with_its_holes_reported() {
-    let summary = conform(Oracle { budget: Duration::from_secs(2), ..oracle(None) });
+    let summary = conform(Oracle {
+        budget: Duration::from_secs(2),
+        ..oracle(None)
+    });
     summary.assert_holds();
     for hole in ["H01", "H02"] {
-        assert!(summary.finding(hole).is_some_and(|it| it.is_known_hole), "{summary}");
+        assert!(
+            summary.finding(hole).is_some_and(|it| it.is_known_hole),
+            "{summary}"
+        );
     }
 }
 
@@ -28,10 +38,23 @@ fn the_pool_without_a_bug_passes_with_its_holes_reported() {
 fn a_failure_is_shrunk_and_fails_again_only_on_the_broken_pool() {
     let broken = oracle(Some(Bug::ShutdownNowReversesQueue));
     let summary = conform(broken.clone());
-    let saved: Scenario = summary.findings.last().unwrap().scenario.to_string().parse().unwrap();
+    let saved: Scenario = summary
+        .findings
+        .last()
+        .unwrap()
+        .scenario
+        .to_string()
+        .parse()
+        .unwrap();
     // One task to occupy each worker, two to be drained, and the draining.
-    assert!(saved.calls().count() <= saved.pool.max as usize + 3, "{summary}");
-    assert_eq!(broken.replay(&saved).unwrap().conclusion(), Conclusion::Violation);
+    assert!(
+        saved.calls().count() <= saved.pool.max as usize + 3,
+        "{summary}"
+    );
+    assert_eq!(
+        broken.replay(&saved).unwrap().conclusion(),
+        Conclusion::Violation
+    );
     oracle(None).replay(&saved).unwrap().assert_holds();
 }
 
@@ -43,10 +66,19 @@ fn another_bug_with_the_symptom_of_a_known_hole_fails() {
 
 #[test]
 fn expected_failures_pass_until_they_stop_failing() {
-    let quick = |bug| Oracle { budget: Duration::from_millis(1), fail_fast: false, ..oracle(bug) };
+    let quick = |bug| Oracle {
+        budget: Duration::from_millis(1),
+        fail_fast: false,
+        ..oracle(bug)
+    };
     let bug = Some(Bug::ShutdownNowReversesQueue);
     let name = conform(oracle(bug)).findings.pop().unwrap().name;
-    let expecting = |bug| conform(Oracle { expected_failures: [name.clone()].into(), ..quick(bug) });
+    let expecting = |bug| {
+        conform(Oracle {
+            expected_failures: [name.clone()].into(),
+            ..quick(bug)
+        })
+    };
     expecting(bug).assert_holds();
     let repaired = expecting(None);
     assert_eq!(repaired.stale_expectations(), [&name]);
@@ -60,11 +92,17 @@ fn every_seeded_bug_is_caught() {
     for (kind, bugs) in [("race", RACES), ("plain", PLAIN)] {
         for &bug in bugs {
             let summary = conform(oracle(Some(bug)));
-            let failure = summary.findings.iter().find(|finding| summary.counts(finding));
-            let (name, steps) = failure.map_or(("MISSED", 0), |it| (&it.name, it.scenario.steps.len()));
+            let failure = summary
+                .findings
+                .iter()
+                .find(|finding| summary.counts(finding));
+            let (name, steps) =
+                failure.map_or(("MISSED", 0), |it| (&it.name, it.scenario.steps.len()));
             let (scenarios, seconds) = (summary.scenarios(), summary.seconds);
             let bug = format!("{bug:?}");
-            println!("{bug:<28} {kind:<5} {name:<7} scenario {scenarios:>5}, {seconds:>4.1} s, shrunk to {steps} steps");
+            println!(
+                "{bug:<28} {kind:<5} {name:<7} scenario {scenarios:>5}, {seconds:>4.1} s, shrunk to {steps} steps"
+            );
             missed.extend(failure.is_none().then_some(bug));
         }
     }

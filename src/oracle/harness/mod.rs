@@ -8,11 +8,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{self, Sender};
 use std::thread;
+use std::time::Duration;
 
 pub use probe::{NewThread, Probe};
 
 use super::protocol::{ClientCalls, Command, Hello, Message};
 use crate::spec::{Config, Event, Op, Outcome, Reported, Status, Thread};
+
+/// Clients spin this long for each other, so that a burst really starts at one moment.
+const SPINS: u64 = 100_000;
 
 /// One Rust pool under test. Its tasks, hooks and thread factory report through a [`Probe`].
 pub trait Subject: Send + Sync + 'static {
@@ -111,8 +115,10 @@ impl Run {
 
 fn serve((calls, absent): Errand, probe: &Probe, subject: &dyn Subject) {
     absent.fetch_sub(1, SeqCst);
-    while absent.load(SeqCst) > 0 {
-        thread::yield_now();
+    for spins in (0..).take_while(|_| absent.load(SeqCst) > 0) {
+        if spins > SPINS {
+            thread::sleep(Duration::from_micros(10));
+        }
     }
     for op in calls {
         probe.calling(op);

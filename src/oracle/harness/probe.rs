@@ -50,6 +50,10 @@ pub struct NewThread {
     _unborn: Arc<()>,
 }
 
+fn panic_quietly() -> ! {
+    resume_unwind(Box::new("the scenario asks for this panic"))
+}
+
 impl State {
     fn next_worker(&mut self) -> Thread {
         self.workers += 1;
@@ -118,7 +122,7 @@ impl Probe {
     /// Panics without printing anything, unless `ok`.
     pub fn fail_unless(ok: bool) {
         if !ok {
-            resume_unwind(Box::new("the scenario asks for this panic"));
+            panic_quietly();
         }
     }
 
@@ -174,7 +178,11 @@ impl Probe {
             Some(Fault::ThreadStart) | None => Creation::Ok,
         };
         state.report(|thread| Event::Factory { thread, result });
-        Self::fail_unless(result != Creation::Panicked);
+        if result == Creation::Panicked {
+            // A poisoned lock would end every later wait at its first wake-up.
+            drop(state);
+            panic_quietly();
+        }
         (result == Creation::Ok).then(|| NewThread {
             start_fails: fault.is_some(),
             ..self.expect_thread(state.next_worker())
@@ -316,20 +324,17 @@ impl Probe {
     pub(super) fn settle(&self, expire: bool) -> Option<bool> {
         let began = Instant::now();
         let mut calm = 0;
-        while calm < 3 && began.elapsed() < SETTLE_LIMIT {
+        while calm < 2 + u8::from(expire) && began.elapsed() < SETTLE_LIMIT {
             let events = self.state().events;
             match calm {
                 // A gated task looks for an interrupt only when it is woken.
                 1 => self.0.changed.notify_all(),
-                2 if expire => thread::sleep(duration(Span::Short) * 5 / 4),
+                2 => thread::sleep(duration(Span::Short) * 5 / 4),
                 _ => {}
             }
-            loop {
-                thread::yield_now();
-                if self.all_asleep()? || began.elapsed() >= SETTLE_LIMIT {
-                    break;
-                }
-                thread::sleep(Duration::from_micros(20));
+            // On a busy machine a yield would give away a whole time slice.
+            while !self.all_asleep()? && began.elapsed() < SETTLE_LIMIT {
+                thread::sleep(Duration::from_micros(10));
             }
             calm = if self.state().events == events {
                 calm + 1

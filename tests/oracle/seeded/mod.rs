@@ -23,7 +23,11 @@ const ABILITIES: &str = "execute remove shutdown shutdown_now prestart set_core 
 
 pub fn target(bug: Option<Bug>) -> Target {
     use Reported::{Factory, Hooks, Terminated, ThreadExit, ThreadStart};
-    let hello = Hello::new("the seeded pool", ABILITIES, &[Factory, ThreadStart, ThreadExit, Hooks, Terminated]);
+    let hello = Hello::new(
+        "the seeded pool",
+        ABILITIES,
+        &[Factory, ThreadStart, ThreadExit, Hooks, Terminated],
+    );
     Target::in_process(hello, move |config, probe| Adapter::new(bug, config, probe))
 }
 
@@ -35,13 +39,25 @@ impl Adapter {
             spec::Queue::Bounded(capacity) => capacity as usize,
             _ => usize::MAX,
         };
-        let Config { core, max, core_timeout, policy, .. } = *config;
+        let Config {
+            core,
+            max,
+            core_timeout,
+            policy,
+            ..
+        } = *config;
         Self(Arc::new(Pool {
             bug,
             queue: Queue::new(capacity, probe.clone()),
             probe,
             ctl: 0.into(),
-            settings: Mutex::new(Settings { core, max, core_timeout, policy, keep_alive: duration(config.keep_alive) }),
+            settings: Mutex::new(Settings {
+                core,
+                max,
+                core_timeout,
+                policy,
+                keep_alive: duration(config.keep_alive),
+            }),
             roster: Mutex::default(),
         }))
     }
@@ -68,7 +84,11 @@ impl Subject for Adapter {
             Op::Largest => Outcome::Count(pool.roster().largest as u32),
             Op::Completed => {
                 let roster = pool.roster();
-                let live: u32 = roster.workers.iter().map(|worker| worker.completed.load(SeqCst)).sum();
+                let live: u32 = roster
+                    .workers
+                    .iter()
+                    .map(|worker| worker.completed.load(SeqCst))
+                    .sum();
                 Outcome::Count(roster.completed + live)
             }
             Op::Queue => Outcome::Tasks(pool.queue.snapshot()),

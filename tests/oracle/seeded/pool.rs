@@ -99,10 +99,17 @@ impl Pool {
         if (ctl < SHUTDOWN || self.has(QueuesAfterShutdown)) && self.queue.offer(task) {
             let now = self.load();
             let recheck = !self.has(NoShutdownRecheck) && !self.has(QueuesAfterShutdown);
-            if now >= SHUTDOWN && recheck && (self.remove(task) || self.has(RecheckRefusesTakenTask)) {
+            if now >= SHUTDOWN
+                && recheck
+                && (self.remove(task) || self.has(RecheckRefusesTakenTask))
+            {
                 return self.reject(task);
             }
-            let workers = count(if self.has(RescueTrustsStaleCount) { ctl } else { now });
+            let workers = count(if self.has(RescueTrustsStaleCount) {
+                ctl
+            } else {
+                now
+            });
             if workers == 0 && !self.has(NoRescueWorker) {
                 self.add_worker(None, false);
             }
@@ -118,10 +125,11 @@ impl Pool {
                 Probe::fail_unless(self.probe.run(task, || None));
             }
             Policy::DiscardOldest if self.load() < SHUTDOWN => {
-                self.queue.with(Point::BeforePoll, |tasks| match self.has(DiscardsNewest) {
-                    true => tasks.pop_back(),
-                    false => tasks.pop_front(),
-                });
+                self.queue
+                    .with(Point::BeforePoll, |tasks| match self.has(DiscardsNewest) {
+                        true => tasks.pop_back(),
+                        false => tasks.pop_front(),
+                    });
                 return self.execute(task);
             }
             _ => {}
@@ -144,7 +152,11 @@ impl Pool {
                 return false;
             }
             let settings = self.settings();
-            let bound = if within_core { settings.core } else { settings.max };
+            let bound = if within_core {
+                settings.core
+            } else {
+                settings.max
+            };
             if count(ctl) >= bound + u32::from(self.has(BoundOffByOne)) {
                 return false;
             }
@@ -166,7 +178,10 @@ impl Pool {
             let mut roster = self.roster();
             let ctl = self.load();
             if ctl < SHUTDOWN || (ctl < STOP && first.is_none()) || self.has(NoCheckUnderLock) {
-                let worker = Arc::new(Worker { busy: Mutex::new(true), ..Worker::default() });
+                let worker = Arc::new(Worker {
+                    busy: Mutex::new(true),
+                    ..Worker::default()
+                });
                 roster.workers.push(Arc::clone(&worker));
                 if roster.workers.len() > roster.largest || self.has(LargestFalls) {
                     roster.largest = roster.workers.len();
@@ -232,7 +247,11 @@ impl Pool {
                 }
                 continue;
             }
-            let limit = if timed { settings.keep_alive } else { Duration::from_secs(86_400) };
+            let limit = if timed {
+                settings.keep_alive
+            } else {
+                Duration::from_secs(86_400)
+            };
             expired = match self.queue.wait(limit, &worker.interrupt) {
                 Waited::Got(task) => return Some(task),
                 Waited::Interrupted => false,
@@ -262,7 +281,11 @@ impl Pool {
             !too_late && !self.has(CrashNotReplaced)
         } else {
             let settings = self.settings();
-            let kept = if settings.core_timeout { 0 } else { settings.core };
+            let kept = if settings.core_timeout {
+                0
+            } else {
+                settings.core
+            };
             let backlog = kept == 0 && !self.queue.is_empty() && !self.has(NoReplacementForBacklog);
             count(ctl) < kept.max(backlog.into())
         };
@@ -332,9 +355,14 @@ impl Pool {
         if self.has(ShutdownNowSparesTasks) {
             self.wake_idle(&roster.workers);
         } else {
-            roster.workers.iter().for_each(|worker| self.queue.interrupt(&worker.interrupt));
+            roster
+                .workers
+                .iter()
+                .for_each(|worker| self.queue.interrupt(&worker.interrupt));
         }
-        let mut unrun: Vec<_> = self.queue.with(Point::Any, |tasks| tasks.drain(..).collect());
+        let mut unrun: Vec<_> = self
+            .queue
+            .with(Point::Any, |tasks| tasks.drain(..).collect());
         drop(roster);
         if self.has(ShutdownNowReversesQueue) {
             unrun.reverse();

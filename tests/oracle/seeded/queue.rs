@@ -23,7 +23,12 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(capacity: usize, probe: Probe) -> Self {
-        Self { tasks: Mutex::default(), changed: Condvar::new(), capacity, probe }
+        Self {
+            tasks: Mutex::default(),
+            changed: Condvar::new(),
+            capacity,
+            probe,
+        }
     }
 
     /// One atomic access, which the oracle may delay.
@@ -34,7 +39,9 @@ impl Queue {
 
     pub fn offer(&self, task: TaskId) -> bool {
         let taken = self.with(Point::BeforeOffer, |tasks| {
-            (tasks.len() < self.capacity).then(|| tasks.push_back(task)).is_some()
+            (tasks.len() < self.capacity)
+                .then(|| tasks.push_back(task))
+                .is_some()
         });
         self.changed.notify_all();
         taken
@@ -46,7 +53,11 @@ impl Queue {
 
     pub fn remove(&self, task: TaskId) -> bool {
         self.with(Point::Any, |tasks| {
-            tasks.iter().position(|queued| *queued == task).and_then(|at| tasks.remove(at)).is_some()
+            tasks
+                .iter()
+                .position(|queued| *queued == task)
+                .and_then(|at| tasks.remove(at))
+                .is_some()
         })
     }
 
