@@ -32,7 +32,7 @@ public final class JdkAdapter {
           + " task:gated task:interruptible task:fails task:hook_fails task:delay"
           + " queue:bounded queue:hand_off queue:fair_hand_off queue:lifo queue:priority"
           + " policy:caller_runs policy:discard policy:discard_oldest"
-          + " fault:factory fault:factory_panic fault:thread_start"
+          + " fault:factory fault:factory_panic fault:spawn fault:thread_start"
           + " hold:factory hold:thread_start hold:before_hook hold:after_hook hold:terminated_hook"
           + " hold:before_offer hold:after_offer hold:before_take hold:after_take hold:expired"
           + " hold:before_poll hold:after_poll hold:before_remove hold:after_remove"
@@ -62,7 +62,9 @@ public final class JdkAdapter {
     for (String line; (line = in.readLine()) != null; ) {
       Map<String, Object> command = Json.read(line);
       if (command.get("do").equals("new")) {
-        Class<?> kind = Json.list(command, "holds").contains("any") ? woven : Run.class;
+        // From JDK 21 on, only the copy starts a thread through a method that can be overridden.
+        boolean needsCopy = Json.list(command, "holds").contains("any") || Json.list(command, "faults").contains("spawn");
+        Class<?> kind = needsCopy ? woven : Run.class;
         run = (Consumer<Map<String, Object>>) kind.getConstructor(PrintWriter.class).newInstance(out);
       }
       run.accept(command);
@@ -93,13 +95,22 @@ public final class JdkAdapter {
     /** While it is in a wait that the adapter knows of: whether that wait is about to end. */
     volatile BooleanSupplier waking;
 
-    Actor(Run run, String name, Runnable body) {
+    Actor(Run run, String name, boolean starts, Runnable body) {
       this.run = run;
       this.name = name;
       thread = new Thread(() -> {
         ME.set(this);
         body.run();
-      }, name);
+      }, name) {
+        @Override
+        public void start() {
+          if (!starts) {
+            run.report("spawn_failed");
+            throw new Injected("no_thread");
+          }
+          super.start();
+        }
+      };
       thread.setDaemon(true);
       thread.setUncaughtExceptionHandler((ignored, error) -> resultOf(error));
       run.actors.add(this);
@@ -212,7 +223,6 @@ public final class JdkAdapter {
     final AtomicInteger activity = new AtomicInteger();
     ThreadPoolExecutor pool;
     int workers;
-    volatile boolean syncing;
     volatile boolean expiring;
     volatile boolean ended;
 
@@ -292,12 +302,10 @@ public final class JdkAdapter {
         if (ended) return;
         activity.incrementAndGet();
         out.println(line);
-        if (!syncing) out.flush();
       }
     }
 
     void sync(boolean expire) {
-      syncing = true;
       expiring = expire;
       // The waits inside a scheduled pool's own queue are out of sight.
       boolean blind = pool instanceof ScheduledThreadPoolExecutor;
@@ -313,13 +321,14 @@ public final class JdkAdapter {
         // On a busy machine a yield would give away a whole time slice.
         if (calm == 0) LockSupport.parkNanos(10_000);
       }
-      syncing = false;
       send(blind && calm == 2 ? Map.of("event", "synced") : Map.of("event", "synced", "idle", calm == 2));
+      out.flush();
     }
 
     void end() {
       synchronized (out) {
         send(Map.of("event", "end"));
+        out.flush();
         ended = true;
       }
       holds.values().forEach(hold -> hold.gate.release());
@@ -331,7 +340,7 @@ public final class JdkAdapter {
 
     Actor client(Object name) {
       return clients.computeIfAbsent(name, key -> {
-        var client = new Actor(this, (String) name, this::serve);
+        var client = new Actor(this, (String) name, true, this::serve);
         client.thread.start();
         return client;
       });
@@ -358,6 +367,7 @@ public final class JdkAdapter {
             if (spins > 20_000) LockSupport.parkNanos(10_000);
           }
           for (Object op : Json.list(lane, "calls")) callAndReport(Json.object(op));
+          out.flush();
         });
       }
     }
@@ -456,7 +466,8 @@ public final class JdkAdapter {
         report("factory", "result", Map.of("factory", "refused", "factory_panic", "panicked").getOrDefault(fault, "ok"));
         if (fault.equals("factory")) return null;
         if (fault.equals("factory_panic")) throw new Injected("no_thread");
-        return new Actor(this, "w" + workers++, () -> work(worker, fault.equals("thread_start"))).thread;
+        Runnable body = () -> work(worker, fault.equals("thread_start"));
+        return new Actor(this, "w" + workers++, !fault.equals("spawn"), body).thread;
       }
     }
 
@@ -811,18 +822,29 @@ public final class JdkAdapter {
       }
     }
 
-    static String write(Object value) {
+    static StringBuilder write(Object value, StringBuilder text) {
+      String separator = "";
       if (value instanceof Map) {
-        var fields = new StringJoiner(",", "{", "}");
-        ((Map<?, ?>) value).forEach((key, item) -> fields.add(write(key) + ":" + write(item)));
-        return fields.toString();
+        text.append('{');
+        for (var field : ((Map<?, ?>) value).entrySet()) {
+          write(field.getValue(), write(field.getKey(), text.append(separator)).append(':'));
+          separator = ",";
+        }
+        return text.append('}');
       }
       if (value instanceof List) {
-        var items = new StringJoiner(",", "[", "]");
-        ((List<?>) value).forEach(item -> items.add(write(item)));
-        return items.toString();
+        text.append('[');
+        for (Object item : (List<?>) value) {
+          write(item, text.append(separator));
+          separator = ",";
+        }
+        return text.append(']');
       }
-      return value instanceof String ? "\"" + value + "\"" : value.toString();
+      return value instanceof String ? text.append('"').append(value).append('"') : text.append(value);
+    }
+
+    static String write(Object value) {
+      return write(value, new StringBuilder(128)).toString();
     }
 
     @SuppressWarnings("unchecked")

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use poolspec::oracle::{Oracle, Summary, parse_expected_failures};
+use poolspec::oracle::{Conclusion, Oracle, Summary, parse_expected_failures};
 
-use super::judging::{ReportArgs, TargetArgs, print, time, write};
+use super::judging::{ReportArgs, TargetArgs, print, time, write, write_history};
 use super::{Exit, Result, in_file, open};
 
 const MAX_EXPECTED_BYTES: u64 = 1 << 20;
@@ -80,6 +80,11 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 fn save_failures(summary: &Summary, folder: &Path) -> Result<()> {
+    if let Some(history) = summary.history.as_ref().filter(|_| {
+        summary.conclusion() == Conclusion::Undecided || std::env::var_os("DBG").is_some()
+    }) {
+        write_history(&folder.join("undecided.jsonl"), history)?;
+    }
     let mut failures = summary
         .findings
         .iter()

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use poolspec::oracle::{Conclusion, Oracle, Summary, Target, kill_adapters_and_exit};
-use poolspec::spec::Profile;
+use poolspec::spec::{History, Profile};
 
 use super::{Exit, Result, in_file, profile_parser};
 
@@ -121,4 +121,10 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     let made = path.parent().map_or(Ok(()), fs::create_dir_all);
     made.and_then(|()| fs::write(path, contents))
         .map_err(|error| in_file(path, error))
+}
+
+pub fn write_history(path: &Path, history: &History) -> Result<()> {
+    let mut lines = Vec::new();
+    history.write(&mut lines)?;
+    write(path, lines)
 }

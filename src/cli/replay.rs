@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::judging::{ReportArgs, TargetArgs, write};
+use super::judging::{ReportArgs, TargetArgs, write_history};
 use super::{Exit, Result, read_scenario};
 
 #[derive(clap::Args)]
@@ -26,9 +26,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         .oracle(args.reports.profile)?
         .replay(&scenario)?;
     if let (Some(path), Some(history)) = (&args.history, &summary.history) {
-        let mut lines = Vec::new();
-        history.write(&mut lines)?;
-        write(path, lines)?;
+        write_history(path, history)?;
     }
     args.reports.finish(&summary)
 }

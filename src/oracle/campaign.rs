@@ -5,8 +5,10 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 
 use super::driver::{Pace, Run};
-use super::generate::{Windows, deterministic, force_an_order, holes, random, restrict};
-use super::judge::{Judge, Suspicion};
+use super::generate::{
+    Windows, deterministic, force_an_order, holes, is_beyond_the_jdk, random, restrict,
+};
+use super::judge::{Judge, Suspicion, has_burst};
 use super::summary::{Finding, Summary};
 use super::{Abilities, Error, Oracle};
 use crate::spec::{self, Profile, Scenario, Verdict};
@@ -47,7 +49,7 @@ impl<'a> Campaign<'a> {
         let can = self.judge.hello.can.clone();
         self.summary.lacking = can.lacks(&Abilities::all());
         for (stage, scenarios) in [
-            ("examples", examples()),
+            ("examples", spec::examples()),
             ("forced races", holes()),
             ("rules", deterministic()),
         ] {
@@ -106,8 +108,7 @@ impl<'a> Campaign<'a> {
             self.summary.findings.extend(unmet);
         }
         // A recorded failure that came of a burst needs its order found again.
-        let is_racy =
-            scenario.history.is_some() && scenario.steps.iter().any(|step| step.lanes().len() > 1);
+        let is_racy = scenario.history.is_some() && has_burst(scenario);
         while is_racy && self.summary.findings.is_empty() && self.began.elapsed() < REPLAY_SEARCH {
             let forced = force_an_order(scenario, &can, &mut self.rng);
             let attempt = if self.rng.u8(..4) == 0 {
@@ -135,10 +136,12 @@ impl<'a> Campaign<'a> {
         scenario: Scenario,
         can: &Abilities,
     ) -> Result<(), Error> {
-        let is_able = can
-            .lacks(&Abilities::needed_by(&scenario))
-            .iter()
-            .all(|word| Abilities::is_reading(word));
+        let is_modelled = self.oracle.profile != Profile::Jdk || !is_beyond_the_jdk(&scenario.pool);
+        let is_able = is_modelled
+            && can
+                .lacks(&Abilities::needed_by(&scenario))
+                .iter()
+                .all(|word| Abilities::is_reading(word));
         match restrict(scenario, can).filter(|_| is_able) {
             Some(scenario) => self.try_one(stage, &scenario).map(drop),
             None => {
@@ -150,7 +153,13 @@ impl<'a> Campaign<'a> {
 
     /// Returns how many holds were reached.
     fn try_one(&mut self, stage: &'static str, scenario: &Scenario) -> Result<usize, Error> {
-        let run = self.judge.run(scenario, self.pace())?;
+        let run = self.judge.run(
+            scenario,
+            Pace {
+                is_trusting: !has_burst(scenario),
+                ..self.pace()
+            },
+        )?;
         let holds_reached = run.holds_reached;
         self.tally(stage, scenario, run)?;
         Ok(holds_reached)
@@ -174,9 +183,11 @@ impl<'a> Campaign<'a> {
         self.summary.stage(stage).ran += 1;
         self.summary.count(&run.history, &run.report);
         if let Verdict::Undecided { .. } = run.report.verdict {
+            let reason = format!("{}: {}", scenario.title, run.report.verdict);
+            self.summary.undecided.push(reason);
             self.summary
-                .undecided
-                .push(format!("{}: {}", scenario.title, run.report.verdict));
+                .history
+                .get_or_insert_with(|| run.history.clone());
         }
         let names = self.judge.names(&run.history, &run.report.verdict);
         if let Some(name) = names
@@ -199,9 +210,4 @@ impl<'a> Campaign<'a> {
         (self.progress)(&self.summary);
         Ok(())
     }
-}
-
-fn examples() -> Vec<Scenario> {
-    let _ = spec::FORMAT_VERSION;
-    Vec::new()
 }

@@ -29,6 +29,9 @@ pub(super) struct Pace {
     pub patience: Duration,
     /// The silence that makes a rest certain.
     pub proof: Duration,
+    /// Whether the adapter's word that the pool is idle is enough for a guess. That is fast, and
+    /// suits a scenario whose failure would come again.
+    pub is_trusting: bool,
 }
 
 /// A scenario that has been run and judged.
@@ -86,13 +89,18 @@ impl<'a> Driver<'a> {
 
     pub fn run(mut self) -> Result<Run, Error> {
         let Scenario { pool, steps, .. } = self.scenario;
-        let holds = steps.iter().filter_map(|step| match step {
-            Step::Hold { point, .. } => Some(*point),
-            _ => None,
-        });
+        let (mut holds, mut faults) = (Vec::new(), Vec::new());
+        for step in steps {
+            match step {
+                Step::Hold { point, .. } => holds.push(*point),
+                Step::Fail(fault) => faults.push(*fault),
+                _ => {}
+            }
+        }
         self.session.send(Command::New {
             pool: *pool,
-            holds: holds.collect(),
+            holds,
+            faults,
         });
         for step in steps {
             self.take(step)?;
@@ -171,6 +179,7 @@ impl<'a> Driver<'a> {
             dwell,
             patience,
             proof,
+            is_trusting,
         } = self.pace;
         let expire = expired && self.has_short_times;
         let began = Instant::now();
@@ -194,7 +203,8 @@ impl<'a> Driver<'a> {
                 continue;
             }
 
-            let is_routine = idle == Some(true) && !expired && !self.session.is_any_busy();
+            let is_routine =
+                idle == Some(true) && (is_trusting || !expired) && !self.session.is_any_busy();
             let is_allowed = is_routine || self.is_doomed || self.allows_rest(expired)?;
             let required = match (self.is_doomed, is_allowed, self.is_spinning) {
                 (true, ..) => Duration::ZERO,

@@ -10,6 +10,8 @@ use super::target::Link;
 use super::{Error, Hello, Oracle};
 use crate::spec::{Checker, Header, History, Hole, Profile, Scenario, Step, Verdict, check};
 
+/// One ambiguous history must not use up the time of a thousand others.
+const SEARCH_BUDGET: usize = 200_000;
 /// Enough silence to tell most stalls from slowness. It proves nothing.
 const GLANCE: Duration = Duration::from_millis(20);
 
@@ -43,6 +45,7 @@ impl<'a> Judge<'a> {
             dwell,
             patience,
             proof: self.oracle.patience,
+            is_trusting: false,
         }
     }
 
@@ -68,15 +71,12 @@ impl<'a> Judge<'a> {
 
     pub fn run(&mut self, scenario: &Scenario, pace: Pace) -> Result<Run, Error> {
         let session = Session::new(&mut self.link, self.oracle.timeout);
+        let checker = Checker {
+            budget: SEARCH_BUDGET,
+            ..Checker::new(self.oracle.profile)
+        };
         let header = Header::new(scenario.pool, &self.hello.reports);
-        let run = Driver::new(
-            session,
-            scenario,
-            header,
-            Checker::new(self.oracle.profile),
-            pace,
-        )
-        .run()?;
+        let run = Driver::new(session, scenario, header, checker, pace).run()?;
         if run.is_spinning && run.is_certain {
             // Its threads may never end, and would slow every later scenario.
             self.link = self.oracle.target.connect(self.oracle.timeout)?.0;
@@ -109,8 +109,7 @@ impl<'a> Judge<'a> {
         pace: Pace,
     ) -> Result<Option<Run>, Error> {
         // A burst may need luck.
-        let has_burst = scenario.steps.iter().any(|step| step.lanes().len() > 1);
-        for _ in 0..if has_burst && pace.dwell < pace.proof {
+        for _ in 0..if has_burst(scenario) && pace.dwell < pace.proof {
             5
         } else {
             1
@@ -219,4 +218,9 @@ fn without_expectations(scenario: &Scenario) -> Scenario {
         }
     }
     plain
+}
+
+/// Whether clients start together, so that no two runs need be alike.
+pub(super) fn has_burst(scenario: &Scenario) -> bool {
+    scenario.steps.iter().any(|step| step.lanes().len() > 1)
 }

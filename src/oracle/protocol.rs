@@ -67,13 +67,27 @@ pub(super) struct Hold {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "do", rename_all = "snake_case")]
 pub(super) enum Command {
-    New { pool: Config, holds: Vec<Point> },
-    Calls { lanes: Vec<ClientCalls> },
-    Release { task: TaskId },
+    New {
+        pool: Config,
+        holds: Vec<Point>,
+        faults: Vec<Fault>,
+    },
+    Calls {
+        lanes: Vec<ClientCalls>,
+    },
+    Release {
+        task: TaskId,
+    },
     Hold(Hold),
-    Resume { id: HoldId },
-    Fail { fault: Fault },
-    Sync { expire: bool },
+    Resume {
+        id: HoldId,
+    },
+    Fail {
+        fault: Fault,
+    },
+    Sync {
+        expire: bool,
+    },
     End,
 }
 

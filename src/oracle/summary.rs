@@ -138,7 +138,7 @@ pub struct Summary {
     pub expected_failures: BTreeSet<String>,
     /// Whether every stage had its turn, so that an expected failure should have shown.
     pub is_complete: bool,
-    /// After `replay`, the first run.
+    /// After `replay`, the first run. After `conform`, the first that could not be judged.
     #[serde(skip)]
     pub history: Option<History>,
 }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 pub(super) fn hello() -> Hello {
-    let lacking = ["misuse", "scheduled_in_full", "hold:expired"];
+    let lacking = ["misuse", "fault:spawn", "scheduled_in_full", "hold:expired"];
     let all = super::Abilities::all();
     let can: Vec<_> = all.iter().filter(|word| !lacking.contains(word)).collect();
     Hello::new(

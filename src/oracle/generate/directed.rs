@@ -139,8 +139,8 @@ const RULES: &[(&str, &str, &str)] = &[
     (
         "Raising the core size starts workers for the backlog alone",
         "1 8",
-        "execute t1 gated, execute t2 gated, execute t3 gated, execute t4 gated, execute t5 gated, \
-         set_core 3, look, set_core 4, look, set_core 8, look",
+        "execute t1 gated, execute t2 gated, execute t3 gated, execute t4 gated, \
+         set_core 3, look, set_core 8, look, release t1, rest, release t2, rest, release t3, rest",
     ),
     (
         "Raising the core size with no backlog starts none",
@@ -194,6 +194,11 @@ const RULES: &[(&str, &str, &str)] = &[
         "A refused thread frees its slot",
         "1 2, hand_off",
         "fail factory, execute t1 gated, look, execute t2 gated",
+    ),
+    (
+        "A thread that the system will not start leaves no trace",
+        "1 2, hand_off",
+        "fail spawn, prestart, look, execute t1 gated, fail spawn, execute t2, look",
     ),
     (
         "A factory that panics frees the slot",

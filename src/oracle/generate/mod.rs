@@ -10,7 +10,7 @@ pub(super) use windows::Windows;
 
 use super::ability::Abilities;
 use super::shrink::tidy;
-use crate::spec::{Config, Scenario, Step};
+use crate::spec::{Config, Policy, Scenario, Step};
 
 /// The readings that show a pool's state at rest.
 const READINGS: &str = "pool_size; active; queue; completed";
@@ -93,6 +93,15 @@ impl Script {
         ))
     }
 
+    /// The same with fewer readings, for scenarios that are run by the thousand.
+    fn wind_down_briefly(&mut self) -> &mut Self {
+        self.then("expire, pool_size; is_shutdown");
+        if !self.unreleased().is_empty() {
+            self.then("release all, expire");
+        }
+        self.then("completed; largest; shutdown &")
+    }
+
     fn titled(&self, title: &str) -> Scenario {
         Scenario {
             title: title.to_owned(),
@@ -115,4 +124,10 @@ pub(super) fn restrict(mut scenario: Scenario, can: &Abilities) -> Option<Scenar
     });
     tidy(&mut scenario);
     (can.can_build(&pool) && scenario.calls().next().is_some()).then_some(scenario)
+}
+
+/// Two holes that the `jdk` machine does not follow: a size that overflows the worker count (H07),
+/// and discard-oldest recursing on a hand-off queue until the stack runs out (P01).
+pub(super) fn is_beyond_the_jdk(pool: &Config) -> bool {
+    pool.max >= 1 << 29 || (pool.queue.is_hand_off() && pool.policy == Policy::DiscardOldest)
 }

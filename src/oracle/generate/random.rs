@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::windows::{ACTIONS, SITUATIONS};
-use super::{MORE_READINGS, Script};
+use super::{MORE_READINGS, Script, is_beyond_the_jdk};
 use crate::oracle::ability::Abilities;
 use crate::spec::{
     Call, Config, Lane, Op, Point, Policy, Queue, Scenario, Span, Step, Task, Thread,
@@ -13,7 +13,9 @@ use crate::spec::{
 pub(in crate::oracle) fn random(can: &Abilities, rng: &mut Rng) -> Scenario {
     let kind = rng.u8(..8);
     if kind < 2 && can.has("hold:any") && can.has("clients") {
-        return two_holds(rng).wind_down().titled("Two actions are held");
+        return two_holds(rng)
+            .wind_down_briefly()
+            .titled("Two actions are held");
     }
     let script = Script::on(pool(can, rng));
     let mut walk = Walk {
@@ -65,7 +67,7 @@ fn pool(can: &Abilities, rng: &mut Rng) -> Config {
     let mut change = |edit: &mut dyn FnMut(&mut Config)| {
         let mut edited = pool;
         edit(&mut edited);
-        if edited.validate().is_ok() && can.can_build(&edited) && !overflows_the_stack(&edited) {
+        if edited.validate().is_ok() && can.can_build(&edited) && !is_beyond_the_jdk(&edited) {
             pool = edited;
         }
     };
@@ -90,11 +92,6 @@ fn pool(can: &Abilities, rng: &mut Rng) -> Config {
     }
     change(&mut |pool| pool.core_timeout = rng.u8(..5) == 0);
     pool
-}
-
-/// P01: the JDK recurses until it runs out of stack, which no machine can follow.
-fn overflows_the_stack(pool: &Config) -> bool {
-    pool.queue.is_hand_off() && pool.policy == Policy::DiscardOldest
 }
 
 struct Walk<'a> {
@@ -203,7 +200,7 @@ impl Walk<'_> {
             5 if !self.script.0.pool.scheduled => {
                 self.script.then(pick(
                     self.rng,
-                    &["fail factory", "fail factory", "fail factory_panic"],
+                    &["fail factory", "fail spawn", "fail factory_panic"],
                 ));
             }
             6 => {

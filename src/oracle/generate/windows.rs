@@ -173,7 +173,11 @@ impl Windows {
     pub fn current(&self) -> Option<Scenario> {
         let race = self.races.last()?;
         let title = format!("\"{}\" is held while \"{}\" runs", race.held, race.rival);
-        Some(race.script().wind_down().titled(&title.replace(" t0", "")))
+        Some(
+            race.script()
+                .wind_down_briefly()
+                .titled(&title.replace(" t0", "")),
+        )
     }
 
     /// Moves the hold one place on, or, once it is past the last, goes to the next race.

@@ -69,7 +69,7 @@ impl Harness {
 
     pub fn perform(&mut self, command: Command) {
         match (command, &mut self.run) {
-            (Command::New { pool, holds }, _) => {
+            (Command::New { pool, holds, .. }, _) => {
                 let probe = Probe::new(self.messages.clone(), !holds.is_empty());
                 let subject = (self.build)(&pool, probe.clone());
                 self.run = Some(Run {

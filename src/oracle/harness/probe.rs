@@ -175,7 +175,7 @@ impl Probe {
         let result = match fault {
             Some(Fault::Factory) => Creation::Refused,
             Some(Fault::FactoryPanic) => Creation::Panicked,
-            Some(Fault::ThreadStart) | None => Creation::Ok,
+            Some(Fault::Spawn | Fault::ThreadStart) | None => Creation::Ok,
         };
         state.report(|thread| Event::Factory { thread, result });
         if result == Creation::Panicked {
@@ -184,7 +184,7 @@ impl Probe {
             panic_quietly();
         }
         (result == Creation::Ok).then(|| NewThread {
-            start_fails: fault.is_some(),
+            start_fails: fault == Some(Fault::ThreadStart),
             ..self.expect_thread(state.next_worker())
         })
     }

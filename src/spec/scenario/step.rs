@@ -35,6 +35,8 @@ words! {
         Factory = "factory",
         /// The factory panics.
         FactoryPanic = "factory_panic",
+        /// The factory gives a thread, and the system will not start it.
+        Spawn = "spawn",
         /// The new thread's start-up code panics.
         ThreadStart = "thread_start",
     }
