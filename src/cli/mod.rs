@@ -6,6 +6,7 @@ mod explain;
 mod explore;
 mod judging;
 mod replay;
+mod vectors;
 
 use std::error::Error;
 use std::fs::File;
@@ -40,6 +41,8 @@ enum Command {
     Replay(replay::Args),
     /// Judge a history that was recorded elsewhere
     Check(check::Args),
+    /// Print the deterministic conformance cases, with their allowed results, as JSON
+    Vectors(vectors::Args),
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -62,6 +65,7 @@ pub fn main() -> ExitCode {
         Command::Conform(args) => conform::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Check(args) => check::run(&args),
+        Command::Vectors(args) => vectors::run(&args),
         Command::Completions { shell } => completions(shell),
     };
     match result {

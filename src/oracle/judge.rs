@@ -201,7 +201,7 @@ impl<'a> Judge<'a> {
 }
 
 /// An example's expected results and rules would not hold for what is left of it.
-fn without_expectations(scenario: &Scenario) -> Scenario {
+pub(super) fn without_expectations(scenario: &Scenario) -> Scenario {
     let mut plain = Scenario {
         rules: Vec::new(),
         history: None,

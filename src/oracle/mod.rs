@@ -25,6 +25,7 @@ mod shrink;
 mod summary;
 mod target;
 mod this_crate;
+mod vectors;
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -35,6 +36,7 @@ pub use process::kill_adapters_and_exit;
 pub use protocol::{Hello, PROTOCOL_VERSION, duration};
 pub use summary::{Conclusion, Finding, Stage, Summary, parse_expected_failures};
 pub use target::Target;
+pub use vectors::vectors;
 
 use crate::spec::{HistoryError, Profile, Scenario};
 use campaign::Campaign;

@@ -140,3 +140,20 @@ fn completions_know_the_options() {
             .contains("--expected-failures")
     );
 }
+
+#[test]
+fn vectors_give_the_allowed_results() {
+    let vectors: Value =
+        serde_json::from_str(&Folder::with("unused", "").exits(0, "vectors")).unwrap();
+    let cases = vectors["cases"].as_array().unwrap();
+    let lifo = cases
+        .iter()
+        .find(|case| case["title"] == "A LIFO queue")
+        .unwrap();
+    assert_eq!(
+        lifo["steps"][1]["calls"][0]["allowed"],
+        serde_json::json!(["queued"])
+    );
+    assert_eq!(lifo["start_orders"], serde_json::json!([[1, 4, 3, 2]]));
+    assert!(cases.len() > 100, "{}", cases.len());
+}

@@ -194,7 +194,10 @@ impl Driver {
                     self.holds.insert(id, Hold::Resumed);
                 }
             }
-            Step::Fail(Fault::Factory) => self.factory_faults.push_back(Creation::Refused),
+            // Both end in the same rollback. Only the checker follows the registration before it.
+            Step::Fail(Fault::Factory | Fault::Spawn) => {
+                self.factory_faults.push_back(Creation::Refused)
+            }
             Step::Fail(Fault::FactoryPanic) => self.factory_faults.push_back(Creation::Panicked),
             Step::Fail(Fault::ThreadStart) => self.start_faults += 1,
             Step::Rest | Step::Expire => {
