@@ -80,9 +80,11 @@ pub fn run(args: &Args) -> Result<Exit> {
 }
 
 fn save_failures(summary: &Summary, folder: &Path) -> Result<()> {
-    if let Some(history) = summary.history.as_ref().filter(|_| {
-        summary.conclusion() == Conclusion::Undecided || std::env::var_os("DBG").is_some()
-    }) {
+    if let Some(history) = summary
+        .history
+        .as_ref()
+        .filter(|_| summary.conclusion() == Conclusion::Undecided)
+    {
         write_history(&folder.join("undecided.jsonl"), history)?;
     }
     let mut failures = summary

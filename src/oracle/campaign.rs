@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use super::driver::{Pace, Run};
 use super::generate::{
-    Windows, deterministic, force_an_order, holes, is_beyond_the_jdk, random, restrict,
+    Windows, deterministic, force_an_order, forced_races, is_beyond_the_jdk, random, restrict,
 };
 use super::judge::{Judge, Suspicion, has_burst};
 use super::summary::{Finding, Summary};
@@ -50,7 +50,7 @@ impl<'a> Campaign<'a> {
         self.summary.lacking = can.lacks(&Abilities::all());
         for (stage, scenarios) in [
             ("examples", spec::examples()),
-            ("forced races", holes()),
+            ("forced races", forced_races()),
             ("rules", deterministic()),
         ] {
             for scenario in scenarios {

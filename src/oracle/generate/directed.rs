@@ -4,7 +4,7 @@ use super::{MORE_READINGS, Script};
 use crate::spec::{Misuse, Policy, Scenario};
 
 /// Title, pool and steps. Each race is forced with holds at named points.
-const HOLES: &[(&str, &str, &str)] = &[
+const RACES: &[(&str, &str, &str)] = &[
     (
         "A worker is being added for one task as another is queued and the pool shuts down",
         "1 1",
@@ -30,6 +30,26 @@ const HOLES: &[(&str, &str, &str)] = &[
         "The last worker retires as a task is queued",
         "0 1, short",
         "hold h1 after_is_empty w0, execute t1, reach h1, execute t2, resume h1",
+    ),
+    (
+        "A task is queued just after the last worker has timed out",
+        "0 1, short",
+        "hold h1 expired w0, execute t1, reach h1, execute t2, resume h1",
+    ),
+    (
+        "The last worker retires just before a task is queued",
+        "0 1, zero",
+        "execute t1 gated, rest, hold h1 before_offer c1, c1: execute t2 &, reach h1, release t1, expire, resume h1",
+    ),
+    (
+        "A task is queued just after shutdown, and the worker takes it",
+        "1 1",
+        "execute t1 gated, hold h1 after_offer c1, c1: execute t2 &, reach h1, shutdown, release t1, rest, resume h1",
+    ),
+    (
+        "A task is queued in a pool that has just terminated",
+        "1 1",
+        "execute t1, rest, hold h1 before_offer c1, c1: execute t2 &, reach h1, shutdown, rest, resume h1",
     ),
     (
         "Two workers see the last task after shutdown, and one gets it",
@@ -317,8 +337,8 @@ fn scenario(title: &str, pool: &str, steps: &str) -> Scenario {
 }
 
 /// The races that need no luck, among them the JDK's known holes.
-pub(in crate::oracle) fn holes() -> Vec<Scenario> {
-    HOLES
+pub(in crate::oracle) fn forced_races() -> Vec<Scenario> {
+    RACES
         .iter()
         .map(|(title, pool, steps)| scenario(title, pool, steps))
         .collect()

@@ -4,7 +4,7 @@ mod directed;
 mod random;
 mod windows;
 
-pub(super) use directed::{deterministic, holes};
+pub(super) use directed::{deterministic, forced_races};
 pub(super) use random::{force_an_order, random};
 pub(super) use windows::Windows;
 

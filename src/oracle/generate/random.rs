@@ -256,7 +256,7 @@ impl Walk<'_> {
 
 /// In a situation of interest, holds two actions, perhaps runs a third, and resumes them.
 fn two_holds(rng: &mut Rng) -> Script {
-    let (pool, steps, own) = pick(rng, SITUATIONS);
+    let (pool, steps, own, _) = pick(rng, SITUATIONS);
     let mut script = Script::new(pool);
     script.then(steps).then("expire");
     let mut held = Vec::new();

@@ -8,80 +8,64 @@ use crate::oracle::ability::Abilities;
 use crate::spec::Scenario;
 
 /// No action passes more places than this.
-pub(super) const MAX_SKIP: u32 = 40;
+const MAX_SKIP: u32 = 40;
 
-/// A pool, the steps that bring it to a state of interest, and the actions that matter there
-/// besides the usual ones.
-pub(super) const SITUATIONS: &[(&str, &str, &[&str])] = &[
-    ("1 1", "", &["prestart"]),
-    ("1 2", "", &["prestart"]),
-    ("1 1", "execute t1", &[]),
-    ("1 1", "execute t1 gated, execute t2 gated", &["remove t2"]),
-    ("1 1", "execute t1 gated fails", &[]),
-    ("1 1", "execute t1 gated fails, execute t2", &[]),
-    ("1 1", "fail factory", &[]),
-    ("2 2", "execute t1 gated", &["prestart"]),
-    ("2 2", "execute t1 gated, execute t2 gated fails", &[]),
-    ("2 2", "execute t1 gated, execute t2 gated, shutdown", &[]),
-    (
-        "2 2",
-        "execute t1 gated fails, execute t2 gated, execute t3, shutdown",
-        &["remove t3"],
-    ),
-    (
-        "1 3",
-        "execute t1 gated, execute t2",
-        &["set_core 3", "set_max 1"],
-    ),
-    (
-        "2 2, short",
-        "execute t1 gated, execute t2",
-        &["set_core 1", "set_core_timeout true"],
-    ),
-    ("0 1, zero", "", &[]),
-    ("0 1, zero", "execute t1 gated", &[]),
-    (
-        "2 2, short, core_timeout",
-        "execute t1 gated, execute t2 gated",
-        &[],
-    ),
-    ("1 2, bounded 1", "execute t1 gated, rest, execute t2", &[]),
-    (
-        "1 2, bounded 1, zero",
-        "execute t1 gated, rest, execute t2, execute t3 gated",
-        &[],
-    ),
-    (
-        "1 2, hand_off",
-        "execute t1 gated, execute t2 gated",
-        &["set_max 1"],
-    ),
-    (
-        "0 2, hand_off, zero",
-        "execute t1 gated, execute t2 gated",
-        &[],
-    ),
-    (
-        "1 1, bounded 1, caller_runs",
-        "execute t1 gated, rest, execute t2",
-        &[],
-    ),
-    (
-        "1 1, bounded 1, discard_oldest",
-        "execute t1 gated, rest, execute t2",
-        &[],
-    ),
-    (
-        "1 1",
-        "submit t1 gated interruptible, submit t2",
-        &["cancel t1", "cancel t2; purge"],
-    ),
-    ("1 1, scheduled", "", &[]),
+// Actions. `t0` stands for a new task.
+const EXECUTE: &str = "execute t0 gated";
+const SHUTDOWN: &str = "shutdown";
+const STOP: &str = "shutdown_now";
+const RELEASE: &str = "release t1";
+const RELEASE_ALL: &str = "release all";
+const LAST_TASK: &str = "execute t0; shutdown";
+
+/// The actions that matter in every situation.
+pub(super) const ACTIONS: &[&str] = &[EXECUTE, SHUTDOWN, STOP, RELEASE];
+const MORE_RIVALS: &[&str] = &[LAST_TASK, RELEASE_ALL];
+
+/// A state of interest: the pool, the steps that bring it there, the actions that matter there
+/// besides the usual ones, and the held and rival actions that the algorithm's own checks guard
+/// against there. Those pairs run first, in case the budget does not cover the rest.
+type Situation = (
+    &'static str,
+    &'static str,
+    &'static [&'static str],
+    &'static [(&'static str, &'static str)],
+);
+
+#[rustfmt::skip]
+pub(super) const SITUATIONS: &[Situation] = &[
+    ("1 1", "", &["prestart"],
+        &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN), (EXECUTE, STOP), (SHUTDOWN, EXECUTE), (SHUTDOWN, STOP),
+          ("prestart", STOP)]),
+    ("1 2", "", &["prestart"], &[(EXECUTE, EXECUTE), ("prestart", EXECUTE)]),
+    ("1 1", "execute t1", &[],
+        &[(EXECUTE, SHUTDOWN), (EXECUTE, STOP), (SHUTDOWN, EXECUTE), (STOP, EXECUTE)]),
+    ("1 1", "execute t1 gated, execute t2 gated interruptible", &["remove t2"],
+        &[(RELEASE, SHUTDOWN), (RELEASE, STOP), (STOP, RELEASE), (STOP, EXECUTE), (EXECUTE, STOP)]),
+    ("1 1", "execute t1 gated fails", &[], &[(RELEASE, SHUTDOWN), (RELEASE, LAST_TASK), (SHUTDOWN, RELEASE)]),
+    ("1 1", "execute t1 gated fails, execute t2", &[], &[(RELEASE, SHUTDOWN), (RELEASE, STOP), (STOP, RELEASE)]),
+    ("1 1", "execute t1 gated, shutdown", &[], &[(RELEASE, SHUTDOWN), (EXECUTE, RELEASE), (STOP, RELEASE)]),
+    ("1 1", "fail factory", &[], &[(EXECUTE, SHUTDOWN)]),
+    ("2 2", "", &[], &[(EXECUTE, EXECUTE)]),
+    ("2 2", "execute t1 gated", &["prestart"], &[(EXECUTE, SHUTDOWN)]),
+    ("2 2", "execute t1 gated fails, execute t2 gated fails", &[], &[(RELEASE, RELEASE_ALL)]),
+    ("2 2", "execute t1 gated, execute t2 gated, shutdown", &[], &[(RELEASE, RELEASE_ALL)]),
+    ("2 2", "execute t1 gated fails, execute t2 gated, execute t3, shutdown", &["remove t3"], &[]),
+    ("1 3", "execute t1 gated, execute t2", &["set_core 3", "set_max 1"], &[]),
+    ("2 2, short", "execute t1 gated, execute t2", &["set_core 1", "set_core_timeout true"], &[]),
+    ("2 2", "execute t1 gated, execute t2 gated, set_core 1; set_max 1", &[], &[(RELEASE, RELEASE_ALL)]),
+    ("0 1, zero", "", &[], &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN)]),
+    ("0 1, zero", "execute t1 gated", &[], &[(RELEASE, EXECUTE), (EXECUTE, RELEASE), (RELEASE, SHUTDOWN)]),
+    ("2 2, short, core_timeout", "execute t1 gated, execute t2 gated", &[], &[]),
+    ("1 2, bounded 1", "execute t1 gated, rest, execute t2", &[], &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN)]),
+    ("1 2, bounded 1, zero", "execute t1 gated, rest, execute t2, execute t3 gated", &[], &[]),
+    ("1 2, hand_off, zero", "execute t1 gated, execute t2 gated", &[], &[(RELEASE, RELEASE_ALL)]),
+    ("0 2, hand_off, zero", "execute t1 gated", &[], &[(RELEASE, EXECUTE), (EXECUTE, RELEASE)]),
+    ("1 1, bounded 1, caller_runs", "execute t1 gated, rest, execute t2", &[], &[]),
+    ("1 1, bounded 1, discard_oldest", "execute t1 gated, rest, execute t2", &[], &[]),
+    ("1 1", "submit t1 gated interruptible, submit t2", &["cancel t1", "cancel t2; purge"], &[]),
+    ("1 1, scheduled", "", &[], &[(EXECUTE, SHUTDOWN)]),
 ];
-
-/// The actions that matter in every situation. `t0` stands for a new task.
-pub(super) const ACTIONS: &[&str] = &["execute t0 gated", "shutdown", "shutdown_now", "release t1"];
-const MORE_RIVALS: &[&str] = &["execute t0; shutdown", "release all"];
 
 impl Script {
     /// Begins an action on `client`, or opens gates, with `t0` renamed to a task of that client.
@@ -103,8 +87,8 @@ impl Script {
 
     pub(super) fn can_begin(&self, action: &str) -> bool {
         match action {
-            "release t1" => self.unreleased().contains(&1),
-            "release all" => self.unreleased().len() > 1,
+            RELEASE => self.unreleased().contains(&1),
+            RELEASE_ALL => self.unreleased().len() > 1,
             _ => true,
         }
     }
@@ -115,6 +99,7 @@ struct Race {
     held: &'static str,
     rival: &'static str,
     skip: u32,
+    is_guarded: bool,
 }
 
 impl Race {
@@ -137,7 +122,7 @@ pub(in crate::oracle) struct Windows {
 impl Windows {
     pub fn new(can: &Abilities, rng: &mut Rng) -> Self {
         let mut races = Vec::new();
-        for (pool, steps, own) in SITUATIONS {
+        for (pool, steps, own, guarded) in SITUATIONS {
             let mut situation = Script::new(pool);
             situation.then(steps).then("expire");
             let actions = || {
@@ -155,6 +140,7 @@ impl Windows {
                         held,
                         rival,
                         skip: 0,
+                        is_guarded: guarded.contains(&(held, rival)),
                     });
                 }
             }
@@ -164,6 +150,7 @@ impl Windows {
                 .is_empty()
         });
         rng.shuffle(&mut races);
+        races.sort_by_key(|race| race.is_guarded);
         Self {
             total: races.len(),
             races,

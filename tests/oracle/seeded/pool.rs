@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
 use std::time::Duration;
 
-use poolspec::oracle::{Point, Probe};
-use poolspec::spec::{Policy, TaskId};
+use poolspec::oracle::Probe;
+use poolspec::spec::{Point, Policy, TaskId};
 
 use super::bugs::Bug::{self, *};
 use super::queue::{Queue, Waited};

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use poolspec::oracle::{Point, Probe};
-use poolspec::spec::TaskId;
+use poolspec::oracle::Probe;
+use poolspec::spec::{Point, TaskId};
 
 pub enum Waited {
     Got(TaskId),
