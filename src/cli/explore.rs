@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use poolspec::spec::{
-    Counterexample, Explorer, Flaw, Hole, Profile, Repair, Repairs, Scenario, random_race, sweep,
+    Counterexample, Explorer, Flaw, Hole, Op, Profile, Repair, Repairs, Scenario, random_race,
+    sweep,
 };
 use rayon::prelude::*;
 
@@ -131,6 +132,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let jobs: Vec<_> = scenarios
         .iter()
         .flat_map(|it| explorers.iter().map(move |&explorer| (it, explorer)))
+        .filter(|(it, explorer)| explorer.repairs != Repairs::NONE || suits_jdk(it))
         .collect();
     let began = Instant::now();
     let style = ProgressStyle::with_template(
@@ -243,6 +245,14 @@ pub fn run(args: &Args) -> Result<Exit> {
     print(format_args!("{conclusion}\n")).map(|()| exit)
 }
 
+/// Whether the JDK has every call that the scenario makes.
+fn suits_jdk(scenario: &Scenario) -> bool {
+    let is_ours = |op: &Op| {
+        matches!(op, Op::SetSizes { .. }) || op.submitted().is_some_and(|task| task.block.is_some())
+    };
+    !scenario.calls().any(|call| is_ours(&call.op))
+}
+
 /// Prints and saves the shortest of `findings` that holds can force, or else the shortest.
 fn show(args: &Args, name: &str, findings: &[Finding<'_>]) -> Result<()> {
     let forced = findings
@@ -250,9 +260,9 @@ fn show(args: &Args, name: &str, findings: &[Finding<'_>]) -> Result<()> {
         .take(TRIED_FOR_FORCING)
         .find_map(|finding| Some((finding, finding.forced()?)));
     let how = if forced.is_some() {
-        "its holds force the race"
+        "its script steers a pool towards the race"
     } else {
-        "no hold forces it"
+        "no named hold reaches this race"
     };
     let (finding, script) = forced.unwrap_or_else(|| (&findings[0], findings[0].scenario.clone()));
     let Counterexample {

@@ -34,6 +34,7 @@ impl Checker {
         };
         Search::of_prefix(case, index, self.profile.into(), &checker).each_end(|search, node| {
             report.get_or_insert_with(|| search.report(node));
+            search.store.shared.pool = node.counted(i32::max);
             search.survey(node, event, &mut allowed);
             surveyed += 1;
             surveyed < SURVEYED

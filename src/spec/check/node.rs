@@ -3,9 +3,13 @@
 //! A step that only reads changes nothing for other threads. So a node does not choose when each
 //! read happened: it keeps, for each thread, every state that its reads could have led to. Only
 //! writes and events are moves.
+//!
+//! A worker's counters are treated in the same way, though it writes them: a statistic is checked
+//! against the least that they can be when its call begins, and the most when it returns.
 
 use std::rc::Rc;
 
+use super::foresight::Run;
 use super::search::Search;
 use super::store::hash;
 use super::witness::Trail;
@@ -56,6 +60,22 @@ impl Node {
         self.actors
             .iter()
             .position(|actor| actor.name == Some(thread))
+    }
+
+    /// The pool, with each worker's counters at the bound that `pick` gives.
+    pub fn counted(&self, pick: fn(i32, i32) -> i32) -> Pool {
+        let mut pool = self.pool;
+        for (tally, count) in pool.tallies.counts.iter_mut().enumerate() {
+            let of = |actor: &Actor| {
+                actor
+                    .guesses
+                    .iter()
+                    .map(|guess| guess.trail.counts[tally])
+                    .reduce(pick)
+            };
+            *count += self.trail.counts[tally] + self.actors.iter().filter_map(of).sum::<i32>();
+        }
+        pool
     }
 
     /// Equal for nodes that differ only in the order of their actors.
@@ -132,10 +152,9 @@ impl Search<'_> {
             next += usize::from(passing.is_none());
             self.steps(&guess.local, position, &mut steps);
             let from = guess.trail;
-            for step in steps
-                .drain(..)
-                .filter(|step| step.effect.is_none() && step.signal.is_none())
-            {
+            for step in steps.drain(..).filter(|step| {
+                matches!(step.effect, None | Some(Effect::Count(_))) && step.signal.is_none()
+            }) {
                 if actor.guesses.iter().any(|guess| guess.local == step.next) {
                     continue;
                 }
@@ -211,11 +230,15 @@ impl Search<'_> {
         for guess in actor.guesses.iter() {
             self.steps(&guess.local, node.position, &mut steps);
             for step in steps.drain(..) {
-                let Some(effect) = step.effect else { continue };
+                let Some(effect) = step.effect.filter(|it| !matches!(it, Effect::Count(_))) else {
+                    continue;
+                };
                 let is_known = |write: &Write| {
                     write.step.effect == step.effect && write.step.next == step.next
                 };
-                if out[first..].iter().any(is_known) {
+                let is_in_vain =
+                    step.next.has_slot_for_task() && self.foresight.never_has_slot(step.next.task);
+                if is_in_vain || out[first..].iter().any(is_known) {
                     continue;
                 }
                 let mut add = |target, step| {
@@ -323,9 +346,7 @@ impl Search<'_> {
             .map(|actor| &actor.guesses[0].local)
             .filter(|local| local.is_admitting());
         let mut to_come = admitting.filter_map(|local| self.foresight.run(local.task));
-        let is_queued = |other: &super::foresight::Run| {
-            !other.is_first && matches!(other.runner, Thread::Worker(_))
-        };
+        let is_queued = |other: &Run| !other.is_first && matches!(other.runner, Thread::Worker(_));
         queued.all(|older| older.earliest <= run.latest)
             && to_come.all(|newer| !is_queued(&newer) || run.earliest <= newer.latest)
     }
@@ -383,10 +404,8 @@ impl Search<'_> {
             }],
         );
 
-        let is_slight = matches!(
-            effect,
-            Effect::Insert { .. } | Effect::Take(_) | Effect::Count(_)
-        ) && self.machine.config.queue != Queue::Delay
+        let is_slight = matches!(effect, Effect::Insert { .. } | Effect::Take(_))
+            && self.machine.config.queue != Queue::Delay
             && before == self.outline();
         for (other, actor) in node.actors.iter_mut().enumerate() {
             let cannot_tell = is_slight
@@ -412,6 +431,9 @@ impl Search<'_> {
     pub fn observe(&mut self, node: &mut Node, index: usize, event: &Event) -> bool {
         let (position, actor) = (node.position, &node.actors[index]);
         let who = (actor.serial, event.thread());
+        if actor.guesses[0].local.reads_counters() {
+            self.store.shared.pool = node.counted(i32::max);
+        }
         let mut guesses: Vec<Guess> = Vec::new();
         let mut steps = std::mem::take(&mut self.spare_steps);
         for guess in actor.guesses.iter() {
@@ -437,6 +459,7 @@ impl Search<'_> {
             }
         }
         self.spare_steps = steps;
+        self.store.shared.pool = node.pool;
         if guesses.is_empty() {
             return false;
         }

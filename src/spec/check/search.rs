@@ -11,7 +11,7 @@ use super::node::{Guess, Node, Write};
 use super::store::Store;
 use super::witness::{Trail, Trails};
 use super::{Case, Checker};
-use crate::spec::machine::{Detail, Machine, Pc, Step};
+use crate::spec::machine::{Detail, Machine, Pace, Pc, Step};
 use crate::spec::{Event, Op, Point, Repairs, Report, Thread, Verdict};
 
 /// States that each event adds to the budget.
@@ -22,8 +22,10 @@ const MAX_FRAMES: usize = 30_000;
 const MAX_REMEMBERED: usize = 1 << 20;
 /// How many steps it keeps for a witness.
 const MAX_TRAIL: usize = 8 << 20;
-/// How many threads it follows before it assumes that those which could have ended have.
-const CROWD: usize = 96;
+/// In a history too long to search in full, how many threads it follows before it assumes that
+/// those which could have ended have.
+const CROWD: usize = 12;
+const LONG: usize = 2_000;
 
 pub(super) enum Found {
     Run(Report),
@@ -167,7 +169,10 @@ impl<'a> Search<'a> {
         while let Some(event) = self.events.get(node.position) {
             match *event {
                 Event::Call { thread, ref op } => {
-                    let local = self.machine.call(op, &self.store.shared);
+                    let mut local = self.machine.call(op, &node.pool);
+                    if local.reads_counters() {
+                        local = self.machine.call(op, &node.counted(i32::min));
+                    }
                     let index = node.add(
                         Some(thread),
                         self.foresight.next_own_event(node.position),
@@ -210,17 +215,16 @@ impl<'a> Search<'a> {
             return false;
         };
         let mut steps = std::mem::take(&mut self.spare_steps);
-        self.machine.steps(&self.store.shared, &guess.local, {
-            steps.clear();
-            &mut steps
-        });
+        steps.clear();
+        self.machine
+            .steps(&self.store.shared, &guess.local, &mut steps);
         let only = !steps.is_empty() && steps.iter().all(|step| step.signal.is_some());
         self.spare_steps = steps;
         only
     }
 
     fn push(&mut self, mut node: Node) {
-        if node.actors.len() > CROWD {
+        if node.actors.len() > CROWD && self.events.len() > LONG {
             self.thin_out(&mut node);
         }
         let mut moves = Vec::new();
@@ -278,7 +282,7 @@ impl<'a> Search<'a> {
         writes.sort_by_key(|write| {
             let next_event = node.actors[write.actor].next_event;
             (
-                write.step.pace == crate::spec::machine::Pace::Optional,
+                write.step.pace == Pace::Optional,
                 next_event,
                 write.step.pace,
             )

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crate::spec::machine::{Shared, Step};
+use crate::spec::machine::{Counts, Effect, Shared, Step};
 use crate::spec::{Event, Rule, Thread, TraceStep};
 
-/// The steps that led to something, and the rules that they used.
+/// The steps that led to something, the rules that they used, and what they counted.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Trail {
     rules: u128,
+    pub counts: Counts,
     last: Option<u32>,
 }
 
@@ -64,7 +65,12 @@ impl Trails {
                 step,
             }
         });
+        let mut counts = trail.counts;
+        if let Some(Effect::Count(tally)) = step.effect {
+            counts[tally as usize] += 1;
+        }
         Trail {
+            counts,
             rules: trail.rules | 1 << step.rule as u32,
             last,
         }
@@ -93,6 +99,7 @@ impl Trails {
     pub fn join(&mut self, one: Trail, other: Trail) -> Trail {
         Trail {
             rules: one.rules | other.rules,
+            counts: std::array::from_fn(|tally| one.counts[tally] + other.counts[tally]),
             last: self.push(|| Link::Join(one.last, other.last)),
         }
     }

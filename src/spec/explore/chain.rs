@@ -80,7 +80,7 @@ impl World<'_> {
         } else if let (Pc::Idle, Thread::Client(client)) = (actor.local.pc, thread) {
             let op = self.script.calls[&client][actor.calls_made].call.op;
             chain.actor.calls_made += 1;
-            chain.actor.local = self.machine.call(&op, shared);
+            chain.actor.local = self.machine.call(&op, &shared.pool);
             chain.actor.points = self.points(&chain.actor.local);
             // A call that begins later constrains more, so it begins with its first access.
             self.go_on(

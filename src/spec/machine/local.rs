@@ -152,6 +152,15 @@ impl Local {
         )
     }
 
+    pub const fn reads_counters(&self) -> bool {
+        matches!(self.pc, Pc::Ask(Ask::Sum { .. }))
+    }
+
+    /// Whether it has just reserved a slot for a worker that will begin with its task.
+    pub const fn has_slot_for_task(&self) -> bool {
+        matches!(self.pc, Pc::Add(Add::Factory, purpose) if purpose.has_first_task())
+    }
+
     /// Whether it could be the one thread that `effect` picks.
     pub fn can_receive(&self, effect: Effect) -> bool {
         match effect {

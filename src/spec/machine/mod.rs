@@ -30,6 +30,7 @@ use rustc_hash::FxHashMap;
 pub(crate) use local::{Local, Pc};
 pub use repairs::{Repair, Repairs};
 pub(crate) use shared::{Edit, Effect, Entry, Pool, RunState, Shared};
+pub(crate) use statistics::Counts;
 pub(crate) use step::{Pace, Reply, Signal, Step};
 
 use super::{Config, Op, Reported, Task, TaskId};
@@ -124,7 +125,7 @@ impl Machine {
     }
 
     /// A client that has just made this call.
-    pub fn call(&self, op: &Op, shared: &Shared) -> Local {
+    pub fn call(&self, op: &Op, pool: &Pool) -> Local {
         let task = op.submitted().map(|task| task.id).or(op.target());
         let pc = match *op {
             Op::Execute(_) | Op::Submit(_) => admission::Admit::Begin.into(),
@@ -140,7 +141,7 @@ impl Machine {
             Op::PrestartAll => starting::Purpose::PrestartAll { started: 0 }.into(),
             _ => match reconfiguration::Change::of(op) {
                 Some(change) => reconfiguration::Set::Validate(change).into(),
-                None => statistics::Ask::begin(op, &shared.pool).into(),
+                None => statistics::Ask::begin(op, pool).into(),
             },
         };
         Local::client(pc, task)

@@ -22,10 +22,13 @@ pub(crate) enum Tally {
     Unqueued,
 }
 
+/// How often each [`Tally`] has been counted.
+pub(crate) type Counts = [i32; 7];
+
 /// Counters that only grow.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Tallies {
-    counts: [i32; 7],
+    pub counts: Counts,
     /// The least and the most that the largest pool size can be.
     largest: (u32, u32),
 }
