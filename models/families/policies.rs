@@ -1,5 +1,6 @@
 //! Every policy against shutdown, and submission that waits for room.
 
+use poolspec::Admission;
 use poolspec::spec::Policy;
 
 use crate::harness::prelude::*;
@@ -16,8 +17,12 @@ family![
     POLICY_CHANGES_UNDER_A_SUBMITTER,
     BLOCKED_UNTIL_THERE_IS_ROOM,
     BLOCKED_UNTIL_A_WORKER_WAITS,
+    BLOCKED_UNTIL_A_WORKER_LEAVES,
+    BLOCKED_UNTIL_A_START_FAILS,
+    BLOCKED_UNTIL_A_PURGE,
     BLOCKED_UNTIL_SHUTDOWN,
     BLOCKED_UNTIL_THE_TIME_OUT,
+    A_TASK_IS_NEVER_BLOCKED_BY_ITS_OWN_POOL,
 ];
 
 /// The only worker is held in `T1`, and `T2` fills the queue.
@@ -195,6 +200,44 @@ const BLOCKED_UNTIL_A_WORKER_WAITS: Model = Model {
     ..MODEL
 };
 
+/// The only worker is no longer waiting and has not yet left. Its slot is the room.
+const BLOCKED_UNTIL_A_WORKER_LEAVES: Model = Model {
+    rules: &["ADM-8", "WRK-7"],
+    run: || {
+        pool(0, 1).queue(HandOff).short_keep_alive().start();
+        execute(T1);
+        settle();
+        tick();
+        assert!(race([|| execute(T2.blocking(Long))]).ran(T2));
+        reached("the leaver wakes the submitter", took(Branch::WorkerWoke));
+    },
+    ..MODEL
+};
+
+const BLOCKED_UNTIL_A_START_FAILS: Model = Model {
+    rules: &["ADM-8", "WRK-4"],
+    run: || {
+        pool(1, 1).queue(HandOff).start();
+        fail_threads(Fault::Factory, 1);
+        let end = race([prestart, || execute(T1.held().blocking(Long))]);
+        assert_ne!(end.admission(T1), Status::Rejected);
+        reached("the rollback wakes the submitter", took(Branch::ClientWoke));
+    },
+    ..MODEL
+};
+
+const BLOCKED_UNTIL_A_PURGE: Model = Model {
+    rules: &["ADM-8", "HND-5"],
+    run: || {
+        full_pool(Discard);
+        cancel(T2);
+        let end = race([|| execute(T3.blocking(Long)), || _ = call(Op::Purge)]);
+        assert_eq!(end.queue, [3]);
+        reached("the purge wakes the submitter", took(Branch::ClientWoke));
+    },
+    ..MODEL
+};
+
 const BLOCKED_UNTIL_SHUTDOWN: Model = Model {
     rules: &["ADM-8", "SHUT-1"],
     run: || {
@@ -229,5 +272,22 @@ const BLOCKED_UNTIL_THE_TIME_OUT: Model = Model {
         reached("room comes in time", end.handed_back(T3));
     },
     early_timeouts: 1,
+    ..MODEL
+};
+
+/// Only this task's own worker could make room, so the new task runs on the spot.
+const A_TASK_IS_NEVER_BLOCKED_BY_ITS_OWN_POOL: Model = Model {
+    rules: &["ADM-8"],
+    run: || {
+        let submit_more = |task| {
+            if task == T1.id {
+                let admission = beyond_the_machine().execute_blocking(|| {}).unwrap();
+                reached("it runs on the spot", admission == Admission::RanOnCaller);
+            }
+        };
+        pool(1, 1).queue(Bounded(1)).in_task(submit_more).start();
+        execute(T1);
+        assert_eq!(race([|| execute(T2)]).stats().active, 0);
+    },
     ..MODEL
 };

@@ -4,6 +4,7 @@ use crate::harness::prelude::*;
 
 family![
     TWO_SIZE_SETTERS,
+    TWO_TIME_SETTERS,
     RAISE_CORE_AGAINST_EXECUTE,
     RAISE_CORE_AGAINST_SHUTDOWN,
     LOWER_MAX_AS_TWO_WORKERS_FINISH,
@@ -16,6 +17,7 @@ family![
     SHUTDOWN_REVIVES_A_BACKLOG,
     AWAIT_REVIVES_A_BACKLOG,
     DROP_WAITS_FOR_THE_BACKLOG,
+    DROP_WITH_NO_THREAD_TO_BE_HAD,
     A_TASK_STOPS_ITS_OWN_POOL,
 ];
 
@@ -37,6 +39,24 @@ const TWO_SIZE_SETTERS: Model = Model {
         assert_ne!(core_won, end.returned(Op::SetMax { size: 2 }, Status::Ok));
         reached("the core size wins", core_won);
         reached("the maximum wins", !core_won);
+    },
+    tiny: true,
+    ..MODEL
+};
+
+/// Core time-out needs a keep-alive time above zero.
+const TWO_TIME_SETTERS: Model = Model {
+    rules: &["CFG-4", "CFG-5"],
+    run: || {
+        const ZERO: Op = Op::SetKeepAlive { keep_alive: Zero };
+        const ALLOW: Op = Op::SetCoreTimeout { allow: true };
+        pool(1, 1).start();
+        let end = race([|| _ = call(ZERO), || _ = call(ALLOW)]);
+        assert_ne!(
+            end.returned(ZERO, Status::Ok),
+            end.returned(ALLOW, Status::Ok)
+        );
+        reached("the second setter wins", end.returned(ALLOW, Status::Ok));
     },
     tiny: true,
     ..MODEL
@@ -235,6 +255,24 @@ const DROP_WAITS_FOR_THE_BACKLOG: Model = Model {
         let end = race([drop_pool]);
         assert!(end.is_terminated() && end.ran(T1) && end.ran(T2));
         reached("the dropper waits", took(Branch::WorkerWoke));
+    },
+    ..MODEL
+};
+
+/// F04. The thread that drops the pool does the work itself.
+const DROP_WITH_NO_THREAD_TO_BE_HAD: Model = Model {
+    rules: &["SHUT-7", "SHUT-6"],
+    run: || {
+        strand_a_task();
+        fail_threads(Fault::Factory, 9);
+        beyond_the_machine();
+        release(T1);
+        let end = race([drop_pool]);
+        assert!(end.ran(T2) && end.threads() == 1);
+        reached(
+            "the dropper terminates the pool",
+            took(Branch::ClientTerminated),
+        );
     },
     ..MODEL
 };

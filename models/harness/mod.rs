@@ -22,7 +22,7 @@ use std::sync::LazyLock;
 pub mod prelude {
     pub use poolspec::spec::Policy::{CallerRuns, Discard, DiscardOldest};
     pub use poolspec::spec::Queue::{Bounded, Delay, FairHandOff, HandOff, Lifo, Priority};
-    pub use poolspec::spec::Span::{Long, Short};
+    pub use poolspec::spec::Span::{Long, Short, Zero};
     pub use poolspec::spec::{Op, Outcome, Status};
 
     pub use super::calls::{
@@ -49,7 +49,6 @@ pub struct Model {
     #[cfg_attr(not(feature = "loom"), expect(dead_code))]
     pub tiny: bool,
     /// It has more threads than loom allows.
-    #[cfg_attr(not(any(feature = "loom", feature = "shuttle")), allow(dead_code))]
     pub wide: bool,
 }
 

@@ -5,12 +5,15 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use poolspec::spec::{History, Profile, Verdict, check};
+use poolspec::spec::{Checker, History, Profile, Verdict};
 
 use super::report;
 
 /// Histories go to the judge this many at a time.
 const BATCH: usize = 256;
+
+/// The states that the judge may visit for one history of a wide model.
+const WIDE_BUDGET: usize = 2_000;
 
 /// Each history, with the execution that it came from.
 type Batch = Vec<(String, History)>;
@@ -21,18 +24,25 @@ pub struct Refinement {
     digest: RandomState,
     batch: Batch,
     sender: SyncSender<Batch>,
-    judge: JoinHandle<()>,
+    judge: JoinHandle<usize>,
 }
 
 impl Refinement {
-    pub fn start() -> Self {
+    /// A wide model's history can have too many explanations to try, and may be left undecided.
+    pub fn start(wide: bool) -> Self {
         let (sender, batches) = mpsc::sync_channel::<Batch>(0);
         Self {
             seen: HashSet::new(),
             digest: RandomState::new(),
             batch: Vec::new(),
             sender,
-            judge: thread::spawn(|| batches.into_iter().flatten().for_each(judge)),
+            judge: thread::spawn(move || {
+                batches
+                    .iter()
+                    .flatten()
+                    .filter(|it| !is_valid(it, wide))
+                    .count()
+            }),
         }
     }
 
@@ -46,20 +56,34 @@ impl Refinement {
         }
     }
 
-    /// Waits for the last verdict, and says how many histories there were.
-    pub fn finish(self) -> usize {
+    /// Waits for the last verdict, and says what they were.
+    pub fn finish(self) -> String {
         self.sender.send(self.batch).expect("the judge is running");
         drop(self.sender);
-        self.judge.join().expect("the judge does not unwind");
-        self.seen.len()
+        let undecided = self.judge.join().expect("the judge does not unwind");
+        let valid = format!(
+            "{} histories refine the machine",
+            self.seen.len() - undecided
+        );
+        match undecided {
+            0 => valid,
+            _ => format!("{valid}, {undecided} are undecided"),
+        }
     }
 }
 
-fn judge((position, history): (String, History)) {
-    let cause = match check(&history, Profile::Strict) {
-        Ok(Verdict::Valid) => return,
+/// False if it is undecided. An invalid history fails the model.
+fn is_valid((position, history): &(String, History), wide: bool) -> bool {
+    let mut checker = Checker::new(Profile::Strict);
+    if wide {
+        checker.budget = WIDE_BUDGET;
+    }
+    let report = checker.check(&history.header, &history.events);
+    let cause = match report.map(|report| report.verdict) {
+        Ok(Verdict::Valid) => return true,
+        Ok(Verdict::Undecided { .. }) if wide => return false,
         Ok(verdict) => format!("not a trace of the machine: {verdict}"),
         Err(error) => format!("not a history: {error}"),
     };
-    report::fail(&position, cause, &history.events, &[]);
+    report::fail(position, cause, &history.events, &[])
 }

@@ -45,7 +45,10 @@ pub fn fail(
     steps: &[(usize, Thread, String)],
 ) -> ! {
     let replay = REPLAY.lock().unwrap();
-    println!("FAILED at {position}: {cause}\n");
+    println!(
+        "FAILED at {position}: {}\n",
+        cause.to_string().replace('\n', ";")
+    );
     let threads: BTreeSet<_> = events.iter().filter_map(Event::thread).collect();
     let row = |number: &dyn Display, thread: Option<Thread>, text: &dyn Display| {
         let column = threads.iter().position(|&other| Some(other) == thread);

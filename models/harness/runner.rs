@@ -112,7 +112,7 @@ pub fn execute() {
 /// Runs the searches, each of which gives a line of figures, and prints one line for the model.
 pub fn check(model: &Model, searches: impl FnOnce() -> Vec<String>, must_reach: bool) {
     run().model = Some(model.run);
-    run().refinement = Some(Refinement::start());
+    run().refinement = Some(Refinement::start(model.wide));
     let mut figures = searches();
     let Run {
         refinement,
@@ -120,9 +120,9 @@ pub fn check(model: &Model, searches: impl FnOnce() -> Vec<String>, must_reach: 
         branches,
         ..
     } = mem::take(&mut *run());
-    let histories = refinement.map_or(0, Refinement::finish);
+    let histories = refinement.map(Refinement::finish).unwrap_or_default();
     figures.push(match unjudged {
-        0 => format!("{histories} histories refine the machine"),
+        0 => histories,
         _ => "its calls are beyond the machine".to_owned(),
     });
     let missed: Vec<_> = branches.iter().filter(|it| !it.1).map(|it| it.0).collect();

@@ -201,6 +201,7 @@ fn take(step: Step) -> u64 {
 fn live(me: usize, body: impl FnOnce()) {
     with_run(|run| run.threads[me].handle = Some(loom::thread::current()));
     await_turn(me);
+    with_run(Run::take);
     body();
     take(Step::Finish);
     with_run(|run| {

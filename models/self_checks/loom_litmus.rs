@@ -189,7 +189,10 @@ fn an_unpark_does_not_break_into_a_lock() {
 
 fn each_thread_has_its_own_employer() {
     thread_local!(static STDS: std::cell::Cell<u64> = const { std::cell::Cell::new(0) });
-    let stds = outcomes(|| both(STDS.set(0), |()| STDS.replace(1), |()| STDS.replace(1)));
+    let stds = outcomes(|| {
+        STDS.set(0);
+        both((), |()| STDS.replace(1), |()| STDS.replace(1))
+    });
     assert_eq!(stds, [(0, 1)], "std's thread-locals are now apart");
     let employ = |(): &()| Loom::replace_employer(1);
     loom::model(move || assert_eq!(both((), employ, employ), (0, 0)));
@@ -250,6 +253,12 @@ fn bounded_plain_loom(model: fn()) {
 /// The pool orders a task after its submission and before its join, as loom's cell can tell.
 fn a_pool_works_in_plain_loom() {
     loom::model(|| {
+        let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
+        let cell = loom::cell::Cell::new(1);
+        pool.execute(move || assert_eq!(cell.get(), 1)).unwrap();
+        pool.detach();
+    });
+    bounded_plain_loom(|| {
         let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
         let mut cell = loom::cell::Cell::new(1);
         cell = pool

@@ -231,6 +231,7 @@ fn agrees_with_brute_force() {
     let total = std::cell::Cell::new(0);
     let agrees = |program: Program| {
         PROGRAM.lock().unwrap().clone_from(&program);
+        OUTCOMES.lock().unwrap().clear();
         reduction::search(run_program, true);
         let found = std::mem::take(&mut *OUTCOMES.lock().unwrap());
         total.set(total.get() + found.len());

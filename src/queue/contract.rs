@@ -1,7 +1,7 @@
 //! A loom model of the queue contract (QUE-10), for any [`TaskQueue`].
 
 use std::collections::BTreeSet;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Polled, TaskQueue};
 use crate::sync::{Check, Search};
@@ -31,6 +31,9 @@ const CALLS: [Call; 8] = [
     Len,
     IsEmpty,
 ];
+
+/// Where the lone call can fall among the other thread's two.
+const ORDERS: [[usize; 3]; 3] = [[0, 1, 2], [1, 0, 2], [1, 2, 0]];
 
 /// The most tasks that are offered before a race.
 const BACKLOG: usize = 2;
@@ -71,21 +74,20 @@ pub fn check_contract<Q: TaskQueue>(make: impl Fn() -> Q + Send + Sync + 'static
         for lone in CALLS {
             for &[first, second] in pairs.as_flattened() {
                 let calls = [lone, first, second];
-                let mut outcomes = |run: fn(Trial<Q>) -> Outcome| {
+                let mut outcomes = |run: fn(&dyn Fn() -> Trial<Q>) -> Vec<Outcome>| {
                     let found = Arc::new(Mutex::new(BTreeSet::new()));
                     let (make, sink) = (Arc::clone(&make), Arc::clone(&found));
                     let search = Check::new().unbounded().run(move || {
-                        let outcome = run(Trial::new(make(), backlog, calls));
-                        crate::sync::Mutex::lock(&*sink).insert(outcome);
+                        let outcomes = run(&|| Trial::new(make(), backlog, calls));
+                        locked(&sink).extend(outcomes);
                     });
                     total.executions += search.executions;
                     total.elapsed += search.elapsed;
-                    std::mem::take(&mut *crate::sync::Mutex::lock(&*found))
+                    std::mem::take(&mut *locked(&found))
                 };
-                let mut allowed = outcomes(|trial| trial.in_order([0, 1, 2]));
-                allowed.extend(outcomes(|trial| trial.in_order([1, 0, 2])));
-                allowed.extend(outcomes(|trial| trial.in_order([1, 2, 0])));
-                if let Some(outcome) = outcomes(Trial::race).difference(&allowed).next() {
+                let allowed = outcomes(|trial| ORDERS.map(|it| trial().in_order(it)).into());
+                let raced = outcomes(|trial| vec![trial().race()]);
+                if let Some(outcome) = raced.difference(&allowed).next() {
                     panic!(
                         "the queue is not atomic: after {backlog} offers, {lone:?} against \
                          {first:?} and {second:?} gave {outcome:?}, but one thread gets only \
@@ -96,6 +98,11 @@ pub fn check_contract<Q: TaskQueue>(make: impl Fn() -> Q + Send + Sync + 'static
         }
     }
     total
+}
+
+/// These locks are std's, so that loom sees only the queue's own steps.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("nothing panics under this lock")
 }
 
 struct Trial<Q> {
@@ -157,7 +164,7 @@ impl<Q: TaskQueue> Trial<Q> {
     }
 
     fn put(&self, task: usize, put: fn(&Q, Job) -> Result<(), Job>) -> Answer {
-        let job = crate::sync::Mutex::lock(&self.outside)[task].take();
+        let job = locked(&self.outside)[task].take();
         let refused = put(&self.queue, job.expect("a task is offered once")).err();
         refused.map_or(Answer::Accepted, |job| Answer::Tasks(self.receive([job])))
     }
@@ -170,7 +177,7 @@ impl<Q: TaskQueue> Trial<Q> {
     fn receive(&self, jobs: impl IntoIterator<Item = Job>) -> Vec<usize> {
         let keep = |job| {
             let number = self.number(&job);
-            crate::sync::Mutex::lock(&self.outside)[number] = Some(job);
+            locked(&self.outside)[number] = Some(job);
             number
         };
         jobs.into_iter().map(keep).collect()
@@ -184,9 +191,7 @@ impl<Q: TaskQueue> Trial<Q> {
             false
         });
         let left = self.receive(std::iter::from_fn(|| self.queue.poll().ready()));
-        let all_out = crate::sync::Mutex::lock(&self.outside)
-            .iter()
-            .all(Option::is_some);
+        let all_out = locked(&self.outside).iter().all(Option::is_some);
         self.require(all_out, "lost a task");
         self.require(matches!(self.queue.poll(), Polled::Empty), "is never empty");
         self.require(

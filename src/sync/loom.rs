@@ -14,6 +14,8 @@ use super::{Backend, Mutex, Time};
 /// It works beside loom's own atomics, mutexes and threads. Loom allows five threads in an
 /// execution, counting the first and those that have ended, and every one must end.
 ///
+/// Plain loom finishes only the smallest use of a pool without a preemption bound, so set one.
+///
 /// The clock is virtual. Under plain `loom::model` a timed wait expires only when no other thread
 /// can run; [`Check`](super::Check) also tries expiring it early.
 ///
