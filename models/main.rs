@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode};
 
 use libtest_mimic::{Arguments, Failed, Trial};
 
-use harness::{Model, report, runner};
+use harness::{Model, report, runner, variable};
 
 /// Names the one test that this process is to run.
 const CHILD: &str = "MODEL_CHILD";
@@ -85,6 +85,8 @@ fn main() -> ExitCode {
         return ExitCode::SUCCESS;
     }
     let trial = |Test { name, .. }| Trial::test(name.clone(), move || in_child(&name));
-    let trials = tests.into_iter().map(trial).collect();
+    let (shard, shards) = (variable("MODEL_SHARD", 0), variable("MODEL_SHARDS", 1));
+    let share = tests.into_iter().skip(shard).step_by(shards);
+    let trials = share.map(trial).collect();
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

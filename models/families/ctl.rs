@@ -5,6 +5,7 @@ use crate::harness::prelude::*;
 family![
     TWO_SHUTDOWNS,
     BOTH_SHUTDOWNS_WITH_AN_IDLE_WORKER,
+    BOTH_SHUTDOWNS_WITH_A_STRANDED_BACKLOG,
     SHUTDOWN_AS_A_WORKER_STARTS,
     SHUTDOWN_AS_A_WORKER_RETIRES,
     TWO_WORKERS_LEAVE_TOGETHER,
@@ -38,6 +39,27 @@ const BOTH_SHUTDOWNS_WITH_AN_IDLE_WORKER: Model = Model {
             took(Branch::ClientTerminated),
         );
         reached("the worker terminates it", took(Branch::WorkerTerminated));
+    },
+    ..MODEL
+};
+
+fn sees_no_backlog() {
+    assert_eq!(call(Op::Queue), Outcome::Tasks(Vec::new()));
+}
+
+/// One caller may find the pool stopped, with no worker, before the other has drained the queue.
+const BOTH_SHUTDOWNS_WITH_A_STRANDED_BACKLOG: Model = Model {
+    rules: &["LIFE-3", "SHUT-2"],
+    run: || {
+        pool(1, 1).in_terminated_hook(sees_no_backlog).start();
+        execute(T1.held().panicking());
+        execute(T2);
+        fail_threads(Fault::Factory, 9);
+        release(T1);
+        settle();
+        let end = race([shutdown_now, shutdown]);
+        assert!(end.is_terminated() && end.handed_back(T2));
+        reached("both try to tidy up", took(Branch::AdvanceRetry));
     },
     ..MODEL
 };
@@ -87,8 +109,7 @@ const TWO_WORKERS_LEAVE_TOGETHER: Model = Model {
 const SHUTDOWN_NOW_AS_THE_BACKLOG_DRAINS: Model = Model {
     rules: &["LIFE-2", "LIFE-3", "SHUT-2"],
     run: || {
-        let in_hook = || assert_eq!(call(Op::Queued), Outcome::Count(0));
-        pool(1, 1).in_terminated_hook(in_hook).start();
+        pool(1, 1).in_terminated_hook(sees_no_backlog).start();
         execute(T1.held());
         execute(T2);
         execute(T3);

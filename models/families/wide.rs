@@ -89,7 +89,7 @@ const RESIZING_UNDER_LOAD: Model = Model {
 const BACK_PRESSURE_THROUGH_A_HAND_OFF: Model = Model {
     rules: &["ADM-8", "QUE-3", "QUE-5"],
     run: || {
-        pool(0, 3).queue(HandOff).short_keep_alive().start();
+        pool(1, 3).queue(HandOff).start();
         let end = race([
             blocked::<1>,
             blocked::<3>,
@@ -100,7 +100,6 @@ const BACK_PRESSURE_THROUGH_A_HAND_OFF: Model = Model {
         assert_eq!(end.stats().completed, 10);
         reached("a worker wakes a submitter", took(Branch::WorkerWoke));
     },
-    early_timeouts: 3,
     wide: true,
     ..MODEL
 };

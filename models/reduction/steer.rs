@@ -157,13 +157,19 @@ impl Run {
 
     /// A value that cannot be compared is named by the state of the thread that wrote it.
     fn name_content(&mut self, content: Content<'_>, made: u32) -> Name {
-        let text = match content {
-            Content::Comparable(value) => Some(Text::of(value, &self.labels)),
-            _ => None,
+        let writer = self.state();
+        let Content::Comparable(value) = content else {
+            return self.graph.name(("opaque", writer, made));
         };
-        let bytes = text.filter(|it| it.stranger.is_none()).map(|it| it.bytes);
-        let value = bytes.ok_or(self.state());
-        self.graph.name((value, made))
+        let mut text = Text::of(value, &self.labels);
+        // So is a job that the pool made by itself, when it is first seen.
+        for count in 0_u32.. {
+            let Some(job) = text.stranger else { break };
+            self.labels
+                .push((job, self.graph.name(("job", writer, count))));
+            text = Text::of(value, &self.labels);
+        }
+        self.graph.name(("comparable", text.bytes, made))
     }
 
     fn describe(&mut self, value: Describe<'_>) -> Name {
@@ -333,7 +339,7 @@ impl Runtime for Steered {
 
     fn label(&self, job: Describe<'_>, label: u32) {
         let id = Text::of(job, &[]).stranger.expect("a job hashes as its id");
-        with_run(|run| run.labels.push((id, label)));
+        with_run(|run| run.labels.push((id, run.graph.name(("task", label)))));
     }
 
     fn enter_call(&self) {

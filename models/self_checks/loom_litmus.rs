@@ -28,6 +28,8 @@ tests![
     a_deadlock_is_a_panic,
     the_clock_starts_anew_and_outlives_the_first_thread,
     a_pool_works_in_plain_loom,
+    a_pool_orders_a_task_and_its_join,
+    a_pool_works_beside_looms_own_threads,
     a_scheduled_pool_works_in_plain_loom,
 ];
 
@@ -250,7 +252,6 @@ fn bounded_plain_loom(model: fn()) {
     plain.check(model);
 }
 
-/// The pool orders a task after its submission and before its join, as loom's cell can tell.
 fn a_pool_works_in_plain_loom() {
     loom::model(|| {
         let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
@@ -258,6 +259,10 @@ fn a_pool_works_in_plain_loom() {
         pool.execute(move || assert_eq!(cell.get(), 1)).unwrap();
         pool.detach();
     });
+}
+
+/// Loom's cell fails on an access that is not ordered after the one before.
+fn a_pool_orders_a_task_and_its_join() {
     bounded_plain_loom(|| {
         let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
         let mut cell = loom::cell::Cell::new(1);
@@ -269,6 +274,9 @@ fn a_pool_works_in_plain_loom() {
         assert_eq!(cell.get(), 2);
         pool.shutdown_now();
     });
+}
+
+fn a_pool_works_beside_looms_own_threads() {
     bounded_plain_loom(|| {
         let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
         let count = Arc::new(loom::sync::Mutex::new(0));

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
+use std::hash::{Hash, Hasher};
 
 use super::{Polled, TaskQueue};
 use crate::sync::{Backend, Mutex, Std, Time};
@@ -54,6 +55,17 @@ impl Timers {
     }
 }
 
+/// Only the live alarms and their order can affect a thread.
+impl Hash for Timers {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let mut alarms: Vec<_> = self.live_alarms().collect();
+        alarms.sort_unstable();
+        for Reverse(alarm) in alarms {
+            (alarm.due, self.job(alarm)).hash(hasher);
+        }
+    }
+}
+
 impl<B: Backend> Delay<B> {
     /// Like [`TaskQueue::extract`], but `select` also sees when each task is due.
     pub(crate) fn extract_by_due(&self, mut select: impl FnMut(Time, &Job) -> bool) -> Vec<Job> {
@@ -69,7 +81,7 @@ impl<B: Backend> Delay<B> {
 
 impl<B: Backend> Default for Delay<B> {
     fn default() -> Self {
-        Self(Mutex::new(Timers::default()))
+        Self(Mutex::comparable(Timers::default()))
     }
 }
 
