@@ -252,12 +252,17 @@ fn bounded_plain_loom(model: fn()) {
     plain.check(model);
 }
 
+/// With no bound, so it is kept small: the task owns the last handle, and nobody waits.
 fn a_pool_works_in_plain_loom() {
     loom::model(|| {
         let pool = Builder::<Loom>::new().core_size(1).build().unwrap();
-        let cell = loom::cell::Cell::new(1);
-        pool.execute(move || assert_eq!(cell.get(), 1)).unwrap();
-        pool.detach();
+        let (last, count) = (pool.clone(), Arc::new(AtomicU32::new(0)));
+        let theirs = Arc::clone(&count);
+        let task = move || (theirs.fetch_add(1, SeqCst), last.shutdown_now().len());
+        let handle = pool.submit(task).unwrap();
+        drop(pool);
+        let first = count.fetch_add(1, SeqCst);
+        assert_eq!(handle.join().unwrap(), (1 - first, 0));
     });
 }
 
