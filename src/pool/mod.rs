@@ -21,6 +21,7 @@ mod threads;
 mod worker;
 
 use std::fmt;
+use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -73,6 +74,9 @@ pub(crate) struct Core<B: Backend> {
     threads: threads::Threads,
     hooks: hooks::Hooks,
 }
+
+/// No panic in user code can leave the pool half-way through a step.
+impl<B: Backend> RefUnwindSafe for Core<B> {}
 
 impl ThreadPool {
     /// Starts configuring a pool on real threads. For another backend, use [`Builder::new`].

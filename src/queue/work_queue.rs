@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::idle::{Idle, Listener, Pick};
 use super::{Fifo, Polled, TaskQueue};
-use crate::sync::{Atomic, Backend, Signal, Time};
+use crate::sync::{Atomic, Backend, Signal, Standby, Time};
 use crate::task::{Job, TaskId};
 
 /// While a delayed task is pending, keep-alive is at least this long. The worker that has to stay
@@ -42,6 +42,7 @@ impl<B: Backend> Deref for Store<B> {
 pub(crate) struct WorkQueue<B: Backend> {
     store: Store<B>,
     hand_off: Option<Pick>,
+    standby: Standby,
     idle: Idle<B>,
     /// Some sleeper will wake by this time, so no other need wake for a task due then or later.
     alarm: B::AtomicU64,
@@ -54,6 +55,7 @@ impl<B: Backend> WorkQueue<B> {
         Self {
             store,
             hand_off,
+            standby: Standby::default(),
             idle: Idle::new(),
             alarm: Atomic::new(Time::NEVER.as_nanos()),
             room: Signal::new(),
@@ -66,6 +68,9 @@ impl<B: Backend> WorkQueue<B> {
             (Store::Fifo(fifo), _) => fifo.offer(job)?,
             (Store::Other(other), None) => other.offer(job)?,
             (_, Some(pick)) => {
+                if matches!(pick, Pick::Newest) {
+                    self.standby.linger();
+                }
                 let refused = self.idle.call(pick, Some(job)).err().flatten();
                 return refused.map_or(Ok(()), Err);
             }
@@ -151,6 +156,7 @@ impl<B: Backend> WorkQueue<B> {
             return Taken::Alerted;
         };
         self.room.notify_one();
+        self.standby.report();
         let mail = B::spin(|| sleeper.collect())
             .or_else(|| sleeper.sleep(deadline))
             .or_else(|| self.idle.get_up(&sleeper));

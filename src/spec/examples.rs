@@ -8,9 +8,9 @@ macro_rules! chapters {
     };
 }
 
-const CHAPTERS: [(&str, &str); 11] = chapters! {
+const CHAPTERS: [(&str, &str); 12] = chapters! {
     "README" "lifecycle" "admission" "workers" "queues" "rejection" "shutdown" "reconfiguration"
-    "handles" "scheduling" "holes"
+    "handles" "scheduling" "holes" "scenarios"
 };
 
 /// Every `toml` block in the chapters. One with no title is named after its first rule.

@@ -1,5 +1,6 @@
 //! The one place where the executor gets threads, locks, atomics, waits and the clock.
 
+mod backoff;
 #[cfg(feature = "loom")]
 mod check;
 #[cfg(feature = "loom")]
@@ -20,6 +21,7 @@ use std::ops::DerefMut;
 pub use self::loom::Loom;
 #[cfg(feature = "shuttle")]
 pub use self::shuttle::Shuttle;
+pub(crate) use backoff::Standby;
 #[cfg(feature = "loom")]
 pub use check::{Check, CutShort, Search};
 pub use os::Std;
@@ -69,7 +71,7 @@ pub trait Backend: Sized + Send + Sync + 'static {
     fn spin<T>(attempt: impl FnMut() -> Option<T>) -> Option<T>;
 
     /// Like [`spin`](Self::spin) after one try at once, but does not spin for a caller with a
-    /// deadline: on a busy machine each yield can cost a whole time slice.
+    /// deadline: on a busy machine a spin can cost a whole time slice.
     fn spin_until<T>(deadline: Time, mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
         attempt().or_else(|| (deadline == Time::NEVER).then(|| Self::spin(attempt))?)
     }

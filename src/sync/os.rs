@@ -9,14 +9,11 @@ use std::sync::{self, Arc, LazyLock};
 use std::thread;
 use std::time::Instant;
 
-use super::{Atomic, Backend, Mutex, Time};
+use super::{Atomic, Backend, Mutex, Time, backoff};
 
 /// The operating system's threads and clock. This is the default backend.
 #[derive(Clone, Copy, Debug)]
 pub struct Std;
-
-/// How often a thread yields and looks again before it sleeps.
-const YIELDS: u32 = 8;
 
 static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -96,11 +93,8 @@ impl Backend for Std {
     }
 
     #[inline]
-    fn spin<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
-        (0..YIELDS).find_map(|_| {
-            thread::yield_now();
-            attempt()
-        })
+    fn spin<T>(attempt: impl FnMut() -> Option<T>) -> Option<T> {
+        backoff::spin(attempt)
     }
 
     fn replace_employer(pool: u64) -> u64 {
@@ -115,20 +109,10 @@ impl<T: Send> Mutex<T> for sync::Mutex<T> {
 
     #[inline]
     fn lock(&self) -> impl DerefMut<Target = T> {
-        self.try_lock().ok().unwrap_or_else(|| lock_contended(self))
+        self.try_lock()
+            .ok()
+            .unwrap_or_else(|| backoff::lock_contended(self))
     }
-}
-
-/// Two threads that take turns at a lock pass its cache line to and fro, and together do less than
-/// one would alone. So the loser steps aside, and its core goes to a thread with other work.
-#[cold]
-fn lock_contended<T>(mutex: &sync::Mutex<T>) -> sync::MutexGuard<'_, T> {
-    (Std::spin(|| mutex.try_lock().ok())).unwrap_or_else(|| {
-        mutex.lock().unwrap_or_else(|poisoned| {
-            mutex.clear_poison();
-            poisoned.into_inner()
-        })
-    })
 }
 
 macro_rules! sequentially_consistent {

@@ -1,5 +1,5 @@
 use poolspec::oracle::{Conclusion, Oracle, Target};
-use poolspec::spec::{Scenario, examples};
+use poolspec::spec::{Explorer, Hole, Profile, Scenario, examples};
 
 fn on_the_executor(example: &Scenario) -> Result<(), String> {
     let replayed = Oracle::new(Target::this_crate()).replay(example);
@@ -7,6 +7,12 @@ fn on_the_executor(example: &Scenario) -> Result<(), String> {
         summary if summary.conclusion() == Conclusion::Holds => Ok(()),
         summary => Err(summary.to_string()),
     }
+}
+
+fn on_the_machine(example: &Scenario) -> Result<(), String> {
+    let found = Explorer::new(Profile::Strict).explore(example);
+    let flaws: Vec<_> = found.counterexamples.iter().map(|it| &it.what).collect();
+    found.holds().then_some(()).ok_or_else(|| format!("{flaws:?}"))
 }
 
 fn all_hold(run: fn(&Scenario) -> Result<(), String>) {
@@ -18,6 +24,31 @@ fn all_hold(run: fn(&Scenario) -> Result<(), String>) {
 #[test]
 fn every_example_holds_on_the_executor() {
     all_hold(on_the_executor);
+}
+
+#[test]
+fn every_example_holds_in_every_run_of_the_machine() {
+    all_hold(on_the_machine);
+}
+
+#[test]
+fn a_wrong_expectation_fails_on_both() {
+    let tour = examples()[0].to_string();
+    for (right, wrong) in [("-> queued", "-> started"), ("running [t1 t3]", "running [t1 t2]")] {
+        let changed = tour.replace(right, wrong).parse().unwrap();
+        assert!(on_the_machine(&changed).is_err() && on_the_executor(&changed).is_err());
+    }
+}
+
+#[test]
+fn the_example_of_each_hole_shows_it_without_the_repairs() {
+    let named = |it: Scenario| Some((it.title.split_once(':')?.0.parse::<Hole>().ok()?, it));
+    let holes: Vec<_> = examples().into_iter().filter_map(named).collect();
+    assert_eq!(holes.len(), 9);
+    for (hole, example) in holes {
+        let found = Explorer::new(Profile::Jdk).explore(&example).counterexamples;
+        assert!(found.iter().any(|it| it.holes().contains(&hole)), "{hole}");
+    }
 }
 
 #[test]
