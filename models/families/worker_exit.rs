@@ -15,7 +15,7 @@ family![
     TWO_WORKERS_TIME_OUT_TOGETHER,
 ];
 
-/// H08. A new task must not start a worker of its own and overtake the queued one.
+/// H10. A new task must not start a worker of its own and overtake the queued one.
 const CRASH_AGAINST_EXECUTE: Model = Model {
     rules: &["WRK-9", "ADM-6", "QUE-1"],
     run: || {
@@ -128,7 +128,7 @@ const KEEP_ALIVE_AGAINST_EXECUTE: Model = Model {
     ..MODEL
 };
 
-/// H10. The only worker retires with one task queued, and a second arrives.
+/// H08. The only worker retires with one task queued, and a second arrives.
 const KEEP_ALIVE_KEEPS_THE_ORDER: Model = Model {
     rules: &["WRK-7", "ADM-6", "CFG-5"],
     run: || {

@@ -36,11 +36,11 @@ words! {
         H04 = "H04",
         /// The core size is raised as a task is queued, which then waits below the core size.
         H05 = "H05",
-        /// The only worker crashes, and a later task overtakes a queued one.
+        /// The only worker retires, and a later task overtakes a queued one.
         H08 = "H08",
         /// A cancelled delayed task keeps the pool from terminating.
         H09 = "H09",
-        /// The only worker retires, and a later task overtakes a queued one.
+        /// The only worker crashes, and a later task overtakes a queued one.
         H10 = "H10",
         /// A worker is added as another leaves, and the pool size is above the maximum.
         H11 = "H11",

@@ -157,7 +157,7 @@ impl Hole {
         };
         match repair.hole() {
             Self::H04 if events.iter().any(raises_core) => Self::H05,
-            Self::H10 if events.iter().any(crashes) => Self::H08,
+            Self::H08 if events.iter().any(crashes) => Self::H10,
             hole => hole,
         }
     }

@@ -45,7 +45,7 @@ impl Repair {
             Self::TerminateAfterEviction => Hole::H02,
             Self::RecheckScheduled => Hole::H03,
             Self::KeepFloor => Hole::H04,
-            Self::NoOvertaking => Hole::H10,
+            Self::NoOvertaking => Hole::H08,
             Self::RemoveCancelled => Hole::H09,
             Self::CountedSize => Hole::H11,
             Self::AtomicSettings => Hole::H12,
