@@ -195,3 +195,23 @@ fn closures_of_every_size_and_alignment_run_once_and_are_dropped_once() {
     check([6_usize; 18]);
     check(7_u128);
 }
+
+#[test]
+fn a_slot_whose_thread_is_being_made_is_counted_but_is_no_worker_yet() {
+    let (gate, made) = (Gate::default(), Refusals::default());
+    made.set(1);
+    let pass = gate.passer();
+    let factory = move || Ok(((!made.take()).then(&pass), ThreadSpec::new()).1);
+    let pool = sized(1, 1, Queue::unbounded())
+        .thread_factory(factory)
+        .build()
+        .unwrap();
+    pool.execute(fail).unwrap();
+    gate.reached();
+    let stats = pool.stats();
+    assert_eq!(
+        (stats.worker_count, stats.pool_size, stats.completed),
+        (1, 0, 1)
+    );
+    gate.open();
+}

@@ -27,6 +27,9 @@ fn the_public_types_cross_threads_and_the_errors_box() {
         poolspec::ScheduledPool,
         poolspec::TaskHandle<std::cell::Cell<u8>>,
     )>();
+    fn unwind_safe<T: std::panic::UnwindSafe>() {}
+    unwind_safe::<(&ThreadPool, &poolspec::ScheduledPool)>();
+    let _diverging_closures_compile = |pool: &ThreadPool| pool.execute(|| panic!());
     error::<poolspec::Rejected>();
     error::<InvokeError>();
     let boxed: Box<dyn std::error::Error + Send + Sync> = JoinError::Cancelled.into();

@@ -111,3 +111,13 @@ fn each_submitters_tasks_run_in_order_through_a_long_backlog() {
         assert!(own.map(|entry| entry.1).eq(0..30_000));
     }
 }
+
+#[test]
+fn a_stack_runs_the_newest_task_first() {
+    let (pool, log) = (pool(1, 1, Queue::lifo()), Log::new());
+    let gate = occupy(&pool);
+    (1..=3).for_each(|n| _ = pool.execute(log.task(n)).unwrap());
+    gate.open();
+    finish(&pool);
+    assert_eq!(log.entries(), [3, 2, 1]);
+}

@@ -177,3 +177,18 @@ fn h12_racing_setters_never_both_succeed() {
         assert!(pool.core_size() <= pool.max_size());
     }
 }
+
+#[test]
+fn a_slot_reserved_before_shutdown_now_gets_no_worker() {
+    let gate = Gate::default();
+    let builder = sized(1, 1, Queue::unbounded()).thread_factory(gated_factory(&gate));
+    let pool = builder.build().unwrap();
+    thread::scope(|scope| {
+        let first = scope.spawn(|| pool.execute(|| ()));
+        gate.reached();
+        assert!(pool.shutdown_now().is_empty() && !pool.is_terminated());
+        gate.open();
+        assert!(first.join().unwrap().is_err());
+    });
+    assert!(pool.is_terminated());
+}

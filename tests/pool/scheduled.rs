@@ -111,6 +111,7 @@ fn a_zero_period_is_refused_and_the_task_given_back_runs_once() {
 fn s03_cancelling_the_last_task_after_shutdown_terminates_the_pool() {
     let timer = timer(2);
     let handle = timer.schedule(3600 * SECOND, || ()).unwrap();
+    assert!(!timer.is_shutdown());
     timer.shutdown();
     assert!(timer.is_shutdown() && !timer.is_terminated());
     assert!(handle.canceller().cancel());

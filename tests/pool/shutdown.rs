@@ -161,3 +161,13 @@ fn every_waiter_sees_termination() {
         assert!(waiters.into_iter().all(|waiter| waiter.join().unwrap()));
     });
 }
+
+#[test]
+fn a_pool_in_a_thread_local_finishes_its_tasks_as_the_thread_ends() {
+    thread_local!(static POOL: ThreadPool = ThreadPool::single().unwrap());
+    let log = Log::new();
+    let tasks: Vec<_> = (0..100).map(|n| log.task(n)).collect();
+    let submit = || POOL.with(|pool| tasks.into_iter().all(|task| pool.execute(task).is_ok()));
+    assert!(thread::spawn(submit).join().unwrap());
+    eventually(|| log.entries().len() == 100);
+}

@@ -12,7 +12,10 @@ fn on_the_executor(example: &Scenario) -> Result<(), String> {
 fn on_the_machine(example: &Scenario) -> Result<(), String> {
     let found = Explorer::new(Profile::Strict).explore(example);
     let flaws: Vec<_> = found.counterexamples.iter().map(|it| &it.what).collect();
-    found.holds().then_some(()).ok_or_else(|| format!("{flaws:?}"))
+    found
+        .holds()
+        .then_some(())
+        .ok_or_else(|| format!("{flaws:?}"))
 }
 
 fn all_hold(run: fn(&Scenario) -> Result<(), String>) {
@@ -34,7 +37,10 @@ fn every_example_holds_in_every_run_of_the_machine() {
 #[test]
 fn a_wrong_expectation_fails_on_both() {
     let tour = examples()[0].to_string();
-    for (right, wrong) in [("-> queued", "-> started"), ("running [t1 t3]", "running [t1 t2]")] {
+    for (right, wrong) in [
+        ("-> queued", "-> started"),
+        ("running [t1 t3]", "running [t1 t2]"),
+    ] {
         let changed = tour.replace(right, wrong).parse().unwrap();
         assert!(on_the_machine(&changed).is_err() && on_the_executor(&changed).is_err());
     }
@@ -46,7 +52,9 @@ fn the_example_of_each_hole_shows_it_without_the_repairs() {
     let holes: Vec<_> = examples().into_iter().filter_map(named).collect();
     assert_eq!(holes.len(), 9);
     for (hole, example) in holes {
-        let found = Explorer::new(Profile::Jdk).explore(&example).counterexamples;
+        let found = Explorer::new(Profile::Jdk)
+            .explore(&example)
+            .counterexamples;
         assert!(found.iter().any(|it| it.holes().contains(&hole)), "{hole}");
     }
 }
