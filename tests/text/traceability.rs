@@ -20,6 +20,16 @@ it, and how many of the examples show it. The guarantees have no row: they are s
 |---|---|---|---|--:|
 ";
 
+/// These rules add no step to the machine: each is made of the steps of others.
+const DERIVED: [(Rule, &str); 6] = [
+    (Rule::Que10, "QUE-1, QUE-2, QUE-6"),
+    (Rule::Rej5, "REJ-1"),
+    (Rule::Shut7, "SHUT-1, SHUT-5"),
+    (Rule::Hnd6, "HND-1, HND-2, HND-3"),
+    (Rule::Hnd7, "HND-1, HND-2, HND-3"),
+    (Rule::Hnd8, "HND-1"),
+];
+
 fn ids(text: &str) -> BTreeSet<&str> {
     thread_local! {
         static ID: Regex =
@@ -84,12 +94,19 @@ fn every_rule_has_its_text_code_steps_model_and_example() {
         let steps = machine
             .iter()
             .filter(|(_, text)| variant.is_match(text) || ids(text).contains(&*id));
+        let made_of = DERIVED.iter().filter(|(derived, _)| *derived == rule);
         let about = models.iter().filter(|it| ids(&it[2]).contains(&*id));
         table += &format!(
             "| [{id}]({chapter}#{}) | {} | {} | {} | {shown} |\n",
             id.to_lowercase(),
             cell(rule, "code", code.map(|(path, _)| link(path))),
-            cell(rule, "step", steps.map(|(path, _)| link(path))),
+            cell(
+                rule,
+                "step",
+                steps
+                    .map(|(path, _)| link(path))
+                    .chain(made_of.map(|(_, others)| format!("those of {others}")))
+            ),
             cell(
                 rule,
                 "model",
