@@ -265,8 +265,13 @@ public final class JdkAdapter {
       switch ((String) command.get("do")) {
         case "new":
           Map<String, Object> config = Json.object(command.get("pool"));
-          pool = build(config);
-          if (config.containsKey("core_timeout")) pool.allowCoreThreadTimeOut(true);
+          try {
+            pool = build(config);
+            if (config.containsKey("core_timeout")) pool.allowCoreThreadTimeOut(true);
+          } catch (IllegalArgumentException refusal) {
+            refusal.printStackTrace();
+            pool = null;
+          }
           break;
         case "calls": start(Json.list(command, "lanes")); break;
         case "release": gate(command.get("task")).release(); break;
@@ -334,7 +339,7 @@ public final class JdkAdapter {
       holds.values().forEach(hold -> hold.gate.release());
       gates.values().forEach(gate -> gate.release(1 << 20));
       // A broken pool may never return from this, so a client is left to do it.
-      client("c0").errands.add(pool::shutdownNow);
+      if (pool != null) client("c0").errands.add(pool::shutdownNow);
       for (Actor actor : actors) actor.thread.interrupt();
     }
 
@@ -388,6 +393,7 @@ public final class JdkAdapter {
     }
 
     Object call(Map<String, Object> op) throws InterruptedException {
+      if (pool == null) return "invalid";
       Task target = tasks.get(op.getOrDefault("task", -1));
       Object span = op.getOrDefault("keep_alive", op.get("timeout"));
       switch ((String) op.get("op")) {

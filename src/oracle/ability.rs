@@ -49,9 +49,13 @@ impl Abilities {
         wanted.0.difference(&self.0).cloned().collect()
     }
 
-    /// Whether the call of this name only looks at the pool.
-    pub(super) fn is_reading(word: &str) -> bool {
-        READINGS.split_whitespace().any(|reading| reading == word)
+    /// Whether `scenario` can be run, if need be without its readings and its shutdown.
+    pub(super) fn suffice_for(&self, scenario: &Scenario) -> bool {
+        let is_dispensable =
+            |word: &String| word == "shutdown" || READINGS.split_whitespace().any(|it| it == word);
+        self.lacks(&Self::needed_by(scenario))
+            .iter()
+            .all(is_dispensable)
     }
 
     pub(super) fn has(&self, word: &str) -> bool {

@@ -137,11 +137,7 @@ impl<'a> Campaign<'a> {
         can: &Abilities,
     ) -> Result<(), Error> {
         let is_modelled = self.oracle.profile != Profile::Jdk || !is_beyond_the_jdk(&scenario.pool);
-        let is_able = is_modelled
-            && can
-                .lacks(&Abilities::needed_by(&scenario))
-                .iter()
-                .all(|word| Abilities::is_reading(word));
+        let is_able = is_modelled && can.suffice_for(&scenario);
         match restrict(scenario, can).filter(|_| is_able) {
             Some(scenario) => self.try_one(stage, &scenario).map(drop),
             None => {

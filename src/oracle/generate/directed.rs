@@ -52,6 +52,21 @@ const RACES: &[(&str, &str, &str)] = &[
         "execute t1, rest, hold h1 before_offer c1, c1: execute t2 &, reach h1, shutdown, rest, resume h1",
     ),
     (
+        "Two submitters both see room for a core worker",
+        "1 2",
+        "hold h1 any c1, c1: execute t1 gated &, reach h1, execute t2 gated, resume h1",
+    ),
+    (
+        "Two submitters both see room for a core worker, and the first is about to take it",
+        "1 2",
+        "hold h1 any c1 skip=1, c1: execute t1 gated &, reach h1, execute t2 gated, resume h1",
+    ),
+    (
+        "A submitter takes the last core slot from under a prestart",
+        "1 2",
+        "hold h1 any c1, c1: prestart &, reach h1, execute t1 gated, resume h1",
+    ),
+    (
         "Two workers see the last task after shutdown, and one gets it",
         "2 2",
         "execute t1 gated, execute t2 gated, execute t3, shutdown, hold h1 before_take w0, \

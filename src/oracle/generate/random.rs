@@ -17,6 +17,9 @@ pub(in crate::oracle) fn random(can: &Abilities, rng: &mut Rng) -> Scenario {
             .wind_down_briefly()
             .titled("Two actions are held");
     }
+    if kind == 0 && can.has("elastic") {
+        return retirements().titled("Tasks arrive as the only worker retires");
+    }
     let script = Script::on(pool(can, rng));
     let mut walk = Walk {
         rng,
@@ -252,6 +255,18 @@ impl Walk<'_> {
         let lanes = lanes.collect();
         self.script.0.steps.push(Step::Calls { lanes, wait: true });
     }
+}
+
+/// For a pool that cannot be held: many chances for a task to arrive just as its worker gives up.
+fn retirements() -> Script {
+    let mut script = Script::new("0 1, zero");
+    for task in (1..20).step_by(2) {
+        let next = task + 1;
+        script.then(&format!(
+            "execute t{task} gated, rest, release t{task}, execute t{next}, expire"
+        ));
+    }
+    script
 }
 
 /// In a situation of interest, holds two actions, perhaps runs a third, and resumes them.

@@ -16,6 +16,7 @@ const SHUTDOWN: &str = "shutdown";
 const STOP: &str = "shutdown_now";
 const RELEASE: &str = "release t1";
 const RELEASE_ALL: &str = "release all";
+const RAISE: &str = "pool_size; set_core 2";
 const LAST_TASK: &str = "execute t0; shutdown";
 
 /// The actions that matter in every situation.
@@ -47,11 +48,12 @@ pub(super) const SITUATIONS: &[Situation] = &[
     ("1 1", "execute t1 gated, shutdown", &[], &[(RELEASE, SHUTDOWN), (EXECUTE, RELEASE), (STOP, RELEASE)]),
     ("1 1", "fail factory", &[], &[(EXECUTE, SHUTDOWN)]),
     ("2 2", "", &[], &[(EXECUTE, EXECUTE)]),
+    ("2 2", "execute t1, execute t2", &[], &[(SHUTDOWN, EXECUTE)]),
     ("2 2", "execute t1 gated", &["prestart"], &[(EXECUTE, SHUTDOWN)]),
     ("2 2", "execute t1 gated fails, execute t2 gated fails", &[], &[(RELEASE, RELEASE_ALL)]),
     ("2 2", "execute t1 gated, execute t2 gated, shutdown", &[], &[(RELEASE, RELEASE_ALL)]),
     ("2 2", "execute t1 gated fails, execute t2 gated, execute t3, shutdown", &["remove t3"], &[]),
-    ("1 3", "execute t1 gated, execute t2", &["set_core 3", "set_max 1"], &[]),
+    ("1 3", "execute t1 gated, execute t2", &["set_core 3", "set_max 1"], &[(STOP, "set_core 3")]),
     ("2 2, short", "execute t1 gated, execute t2", &["set_core 1", "set_core_timeout true"], &[]),
     ("2 2", "execute t1 gated, execute t2 gated, set_core 1; set_max 1", &[], &[(RELEASE, RELEASE_ALL)]),
     ("0 1, zero", "", &[], &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN)]),
@@ -59,7 +61,8 @@ pub(super) const SITUATIONS: &[Situation] = &[
     ("2 2, short, core_timeout", "execute t1 gated, execute t2 gated", &[], &[]),
     ("1 2, bounded 1", "execute t1 gated, rest, execute t2", &[], &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN)]),
     ("1 2, bounded 1, zero", "execute t1 gated, rest, execute t2, execute t3 gated", &[], &[]),
-    ("1 2, hand_off, zero", "execute t1 gated, execute t2 gated", &[], &[(RELEASE, RELEASE_ALL)]),
+    ("1 2, hand_off, zero", "execute t1 gated, execute t2 gated", &[RAISE],
+        &[(RELEASE, RELEASE_ALL), (RELEASE, RAISE)]),
     ("0 2, hand_off, zero", "execute t1 gated", &[], &[(RELEASE, EXECUTE), (EXECUTE, RELEASE)]),
     ("1 1, bounded 1, caller_runs", "execute t1 gated, rest, execute t2", &[], &[]),
     ("1 1, bounded 1, discard_oldest", "execute t1 gated, rest, execute t2", &[], &[]),
@@ -105,10 +108,12 @@ struct Race {
 impl Race {
     fn script(&self) -> Script {
         let mut script = self.situation.clone();
-        script
-            .begin_and_hold(self.held, 1, self.skip)
-            .begin(self.rival, 2)
-            .then("expire, resume h1");
+        script.begin_and_hold(self.held, 1, self.skip);
+        if [SHUTDOWN, STOP].contains(&self.held) {
+            // Shows how far the held call has got, which leaves fewer ways to explain the rest.
+            script.then("is_shutdown");
+        }
+        script.begin(self.rival, 2).then("expire, resume h1");
         script
     }
 }
@@ -145,10 +150,7 @@ impl Windows {
                 }
             }
         }
-        races.retain(|race| {
-            can.lacks(&Abilities::needed_by(&race.script().0))
-                .is_empty()
-        });
+        races.retain(|race| can.suffice_for(&race.script().0));
         rng.shuffle(&mut races);
         races.sort_by_key(|race| race.is_guarded);
         Self {
