@@ -181,6 +181,7 @@ fn results(scenario: &Scenario, exploration: &Exploration) -> String {
 pub fn headline(Counterexample { flaw, what, .. }: &Counterexample) -> String {
     match flaw {
         Flaw::Broken(rule) => format!("Breaks {rule} ({}): {what}.", rule.summary()),
+        Flaw::Livelock => format!("Never comes to rest, against {}: {what}.", Rule::Gua12),
         Flaw::Unexpected(step) => format!("Step {} says {what}.", step + 1),
         Flaw::Stuck(step) => format!("At step {}, {what}.", step + 1),
     }

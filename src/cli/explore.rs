@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use poolspec::spec::{
-    Counterexample, Explorer, Flaw, Hole, Op, Profile, Repair, Repairs, Scenario, random_race,
-    sweep,
+    Counterexample, Explorer, Flaw, Hole, Op, Profile, Repair, Repairs, Rule, Scenario,
+    random_race, sweep,
 };
 use rayon::prelude::*;
 
@@ -77,6 +77,7 @@ impl Finding<'_> {
         match self.counterexample.flaw {
             _ if !holes.is_empty() => holes.join("+"),
             Flaw::Broken(rule) => rule.to_string(),
+            Flaw::Livelock => "livelock".to_owned(),
             Flaw::Unexpected(step) => format!("unexpected-at-step-{}", step + 1),
             Flaw::Stuck(step) => format!("stuck-at-step-{}", step + 1),
         }
@@ -171,7 +172,16 @@ pub fn run(args: &Args) -> Result<Exit> {
             ))?;
         }
         unfinished.extend((!exploration.complete).then_some(scenario));
-        for counterexample in exploration.counterexamples {
+        // A recursion with no end is seen both as a cycle and as the overflow of a stack.
+        let overflows = exploration
+            .counterexamples
+            .iter()
+            .any(|it| it.flaw == Flaw::Broken(Rule::Gua12));
+        let distinct = exploration
+            .counterexamples
+            .into_iter()
+            .filter(|it| !(overflows && it.flaw == Flaw::Livelock));
+        for counterexample in distinct {
             let is_hole = matches!(counterexample.flaw, Flaw::Broken(_));
             let holes = if is_hole {
                 counterexample.holes()

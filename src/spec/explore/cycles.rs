@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::graph::Graph;
 use super::{Counterexample, Flaw};
-use crate::spec::Rule;
+
 use crate::spec::machine::Pace;
 
 impl Graph<'_> {
@@ -27,7 +27,7 @@ impl Graph<'_> {
         path.extend(cycle);
         Some(
             self.retrace(&path)
-                .counterexample(&self.world, (Flaw::Broken(Rule::Gua12), what)),
+                .counterexample(&self.world, (Flaw::Livelock, what)),
         )
     }
 

@@ -119,7 +119,8 @@ impl<'a> Graph<'a> {
                 .iter()
                 .for_each(|complaint| note(complaint.clone(), Ending::Move));
         }
-        if let Some(complaint) = self.world.size_complaint(state) {
+        let can_ask = self.world.mode != Mode::Puppet || transitions.iter().all(|it| it.is_cued);
+        if let Some(complaint) = self.world.size_complaint(state).filter(|_| can_ask) {
             note(complaint, Ending::PoolSize);
         }
         if calm == Calm::Moving {

@@ -33,6 +33,8 @@ pub struct Explorer {
 pub enum Flaw {
     /// A guarantee is broken.
     Broken(Rule),
+    /// A fair scheduler can keep the pool busy for ever, against GUA-12.
+    Livelock,
     /// The step of the script with this index expects something that need not happen.
     Unexpected(usize),
     /// The step of the script with this index waits for ever.
@@ -127,11 +129,7 @@ impl Explorer {
             .flaws()
             .map(|found| graph.counterexample(&found))
             .collect();
-        if complete
-            && counterexamples
-                .iter()
-                .all(|it| it.flaw != Flaw::Broken(Rule::Gua12))
-        {
+        if complete {
             counterexamples.extend(graph.fair_cycle());
         }
         Exploration {
@@ -147,6 +145,11 @@ impl Explorer {
     /// One run of the scenario, in which each thread goes on for as long as it can.
     pub fn explain(&self, scenario: &Scenario) -> Vec<Explained> {
         World::new(scenario, self.repairs, Mode::Free).plain_run()
+    }
+
+    /// What would be recorded of one run of the scenario, chosen at random.
+    pub fn random_run(&self, scenario: &Scenario, seed: u64) -> History {
+        World::new(scenario, self.repairs, Mode::EveryOrder).random_run(seed)
     }
 
     /// A scenario whose holds steer a real pool into breaking `guarantee`, as some run of

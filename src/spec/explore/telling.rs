@@ -7,7 +7,7 @@ use super::driver::{Calm, Complaint, Label};
 use super::world::{Choice, State, Transition, World};
 use super::{Counterexample, Explained};
 use crate::spec::machine::{Effect, Pace, Shared};
-use crate::spec::{Event, History, Op, Outcome, Rule, Step, Thread, TraceStep};
+use crate::spec::{Event, History, Op, Outcome, Queue, Rule, Step, Thread, TraceStep};
 
 /// What a script would have to do, or to know, to bring a run about.
 pub(super) enum Cue {
@@ -180,7 +180,7 @@ impl Teller {
 
     pub fn rest(&mut self, world: &World<'_>, calm: Calm) {
         let has_timed = self.cues.iter().any(|cue| matches!(cue, Cue::Timed));
-        let is_timeless = !has_timed && world.machine.config.queue != crate::spec::Queue::Delay;
+        let is_timeless = !has_timed && world.machine.config.queue != Queue::Delay;
         self.observe(
             world,
             Event::Quiet {
@@ -214,16 +214,21 @@ impl Teller {
         );
     }
 
-    pub fn counterexample(mut self, world: &World<'_>, (flaw, what): Complaint) -> Counterexample {
-        self.events.push(Event::End);
-        let history = History {
+    fn history(&self, world: &World<'_>) -> History {
+        let events = self.events.iter().cloned().chain([Event::End]).collect();
+        History {
             header: world.header.clone(),
-            events: self.events,
-        };
+            events,
+        }
+    }
+
+    pub fn counterexample(self, world: &World<'_>, (flaw, what): Complaint) -> Counterexample {
+        let history = self.history(world);
+        let trace = self.steps.into_iter().map(|it| it.step).collect();
         Counterexample {
             flaw,
             what,
-            trace: self.steps.into_iter().map(|it| it.step).collect(),
+            trace,
             history,
         }
     }
@@ -238,7 +243,25 @@ impl Link {
     }
 }
 
+/// Where a random run that has not ended is cut off.
+const MAX_RANDOM_MOVES: usize = 2_000;
+
 impl World<'_> {
+    pub fn random_run(&mut self, seed: u64) -> History {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut teller = Teller::new(self);
+        let mut transitions = Vec::new();
+        for _ in 0..MAX_RANDOM_MOVES {
+            let calm = self.transitions(&teller.state, &mut transitions);
+            if transitions.iter().all(|it| it.pace == Pace::Optional) {
+                teller.rest(self, calm);
+                break;
+            }
+            teller.take(self, &transitions[random.usize(..transitions.len())], &[]);
+        }
+        teller.history(self)
+    }
+
     pub fn plain_run(&mut self) -> Vec<Explained> {
         let mut teller = Teller::new(self);
         let mut visited = FxHashSet::default();

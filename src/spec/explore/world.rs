@@ -82,7 +82,7 @@ pub(super) struct Transition {
     /// It begins another run of a periodic task, which may go on for ever.
     pub is_repetition: bool,
     pub complaints: Option<Rc<[Complaint]>>,
-    is_cued: bool,
+    pub is_cued: bool,
 }
 
 type Reaction = Option<(u32, Option<Rc<[Complaint]>>)>;
@@ -199,6 +199,12 @@ impl<'a> World<'a> {
             }
         }
         let puppet = self.mode == Mode::Puppet;
+        if puppet {
+            // No script can outrun a short time, so it runs out at once.
+            out.iter_mut()
+                .filter(|it| it.pace == Pace::Timed)
+                .for_each(|it| it.pace = Pace::Prompt);
+        }
         let soonest = out
             .iter()
             .filter(|it| !(puppet && it.is_cued))

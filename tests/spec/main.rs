@@ -1,0 +1,10 @@
+//! The machine, the guarantees, the checker, the file formats, `explore` and `explain`.
+
+mod agreement;
+mod checker;
+mod cli;
+mod exploring;
+mod formats;
+mod guarantees;
+mod kit;
+mod repairs;
