@@ -419,7 +419,8 @@ words! {
         RanOnCaller = "ran_on_caller",
         /// The policy dropped the task.
         Discarded = "discarded",
-        /// The submission failed because the pool is full or shut down.
+        /// The submission failed because the pool is full or shut down. Also `no_thread`, from a
+        /// pool that does not tell them apart.
         Rejected = "rejected",
         /// A blocking submission ran out of time.
         TimedOut = "timed_out",
@@ -434,7 +435,7 @@ words! {
         /// The handle has the task's panic; or the submitter ran the task, and its panic came
         /// out of the call.
         Panicked = "panicked",
-        /// The handle was cancelled.
+        /// The handle was cancelled. Also `dropped`, from a pool that does not tell them apart.
         Cancelled = "cancelled",
         /// The task was dropped unrun.
         Dropped = "dropped",

@@ -62,7 +62,7 @@ fn a_counterexample_is_shown_and_saved_for_the_other_commands() {
         1,
         &["backs out", "Under jdk: known hole H01"],
     );
-    folder.run(&format!("check {saved}"), 1, &["GUA-2"]);
+    folder.run(&format!("check {saved}"), 1, &["seen: c1 returns rejected"]);
     folder.run(&format!("check --profile jdk {saved}"), 0, &["H01"]);
     folder.run(&format!("replay {saved}"), 0, &[]);
 }
@@ -71,10 +71,15 @@ fn a_counterexample_is_shown_and_saved_for_the_other_commands() {
 fn explain_shows_steps_alternatives_and_results() {
     let says = [
         "WRK-2 reserves a slot RUNNING count=1",
-        " or ADM-1 ",
         "execute t1 started, or queued, or rejected",
     ];
     Folder::with(H01).run("explain race.toml", 0, &says);
+    let says = ["WRK-10 reads ctl RUNNING count=0 core=0 max=1 queue=[] or WRK-10 sees no backlog"];
+    Folder::with("set_sizes 0 1; set_keep_alive short; execute t1").run(
+        "explain race.toml",
+        0,
+        &says,
+    );
     Folder::with("execute t1 -> queued").run(
         "explain race.toml",
         1,

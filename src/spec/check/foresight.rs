@@ -40,9 +40,9 @@ pub(super) struct Foresight {
     next_own: Vec<u32>,
     /// For each gated task: where it is released, and where it finishes.
     gates: FxHashMap<TaskId, (Vec<usize>, Vec<usize>)>,
-    /// Tasks whose submission returned before any shutdown began, and whether they were refused.
+    /// Tasks whose submission returned before any shutdown or thread failure, and whether they were refused.
     undisturbed: FxHashMap<TaskId, bool>,
-    has_thread_failures: bool,
+    
     /// A task may go from a thread that failed to start to the head of the queue.
     pub has_restarts: bool,
 }
@@ -55,7 +55,7 @@ impl Foresight {
         };
         let mut may_take_back = false;
         for (index, event) in events.iter().enumerate() {
-            this.has_thread_failures |= event.is_thread_failure();
+            may_take_back |= event.is_thread_failure();
             match *event {
                 Event::Release { task } => this.gates.entry(task).or_default().0.push(index),
                 Event::Finish { task, .. } => {
@@ -90,7 +90,7 @@ impl Foresight {
                     life.last_run = index + 1;
                 }
                 Event::Call { op, .. } => life.submitting = op.submitted().map(|task| task.id),
-                Event::Return { ref result, .. } if !may_take_back => {
+                Event::Return { ref result, .. } if !may_take_back  => {
                     let refused =
                         matches!(result, Outcome::Status(Status::Rejected | Status::TimedOut));
                     this.undisturbed
@@ -132,7 +132,7 @@ impl Foresight {
     pub fn never_has_slot(&self, task: TaskId) -> bool {
         let is_not_first =
             self.is_never_queued(task) || self.run(task).is_some_and(|run| !run.is_first);
-        is_not_first && !self.has_thread_failures && self.undisturbed.contains_key(&task)
+        is_not_first && self.undisturbed.contains_key(&task)
     }
 
     pub fn first_event(&self, thread: Thread) -> usize {

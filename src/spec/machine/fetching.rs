@@ -200,14 +200,16 @@ impl Turn<'_> {
 
     /// The ways out of a wait without a task.
     fn end_wait(&mut self, patience: Span, woken: bool, effect: Option<Effect>) {
-        let (says, pace) = if woken {
-            ("is woken", Pace::Prompt)
-        } else {
-            ("wakes for no reason", Pace::Optional)
-        };
-        self.go(Que5, says, Fetch::AFRESH)
-            .writes(effect)
-            .paced(pace);
+        // A worker that leaves a hand-off queue can cost a task its place, so it needs some cause.
+        let has_cause =
+            self.pool.stirred || self.pool.start_has_failed || !self.pool.ctl.is_running();
+        if woken {
+            self.go(Que5, "is woken", Fetch::AFRESH).writes(effect);
+        } else if has_cause || effect.is_none() {
+            self.go(Que5, "wakes needlessly", Fetch::AFRESH)
+                .writes(effect)
+                .paced(Pace::Optional);
+        }
         if let Some(pace) = Pace::of_time_out(patience) {
             // Beside tasks that are not yet due, a worker may wait on, or time out again and again.
             let pace = if self.shared.queue.is_empty() {

@@ -89,8 +89,7 @@ impl Turn<'_> {
             Reject::Report(rule, task) => {
                 let signal = self.reported(Reported::Dropped, Signal::Dropped(task));
                 self.go_back(rule, "drops {t}").about(task).shows(signal);
-                // Only a policy's drops have to be reported: a failed hook speaks for itself.
-                if signal.is_some() && (self.me.is_worker || self.may_omit(Repair::ReportDrops)) {
+                if signal.is_some() && self.may_omit(Repair::ReportDrops) {
                     self.go_back(rule, "says nothing of {t}").about(task);
                 }
             }
@@ -108,16 +107,10 @@ impl Turn<'_> {
         }
         let policy = self.pool.settings.policy;
         match policy {
-            Policy::Abort => {
-                self.go(Rej1, "refuses {t}", Pc::status(Rej1, Status::Rejected));
-                if cause.is_want_of_thread() {
-                    self.go(
-                        Rej1,
-                        "refuses {t}, and says why",
-                        Pc::status(Rej1, Status::NoThread),
-                    );
-                }
-            }
+Policy::Abort => {
+let status = if cause.is_want_of_thread() { Status::NoThread } else { Status::Rejected };
+self.go(Rej1, "refuses {t}", Pc::status(Rej1, status));
+}
             Policy::CallerRuns => _ = self.go(Rej2, "policy is caller-runs", Reject::CallerRuns),
             Policy::Discard => self.discard(Rej3, "policy is discard"),
             Policy::DiscardOldest => {}
@@ -187,12 +180,8 @@ impl Turn<'_> {
     fn resolve_dropped(&mut self, rule: Rule, task: TaskId) {
         let next = Reject::Report(rule, task);
         if self.may_make(Repair::ReportDrops) {
-            for handle in [Handle::Dropped, Handle::Cancelled] {
-                let effect = self.resolution(task, handle);
-                self.go(Hnd4, "resolves the handle of {t}", next)
-                    .about(task)
-                    .writes(effect);
-            }
+            let effect = self.resolution(task, Handle::Dropped);
+self.go(Hnd4, "resolves the handle of {t}", next).about(task).writes(effect);
         }
         if self.may_omit(Repair::ReportDrops) {
             self.go(Hnd4, "leaves the handle of {t} as it is", next)

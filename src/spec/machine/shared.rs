@@ -64,6 +64,8 @@ pub(crate) struct Pool {
     /// Running tasks have been interrupted.
     pub interrupted: bool,
     pub start_has_failed: bool,
+    /// A setter or a cancellation has given the pool a reason to disturb its workers.
+    pub stirred: bool,
     pub tallies: Tallies,
 }
 
@@ -181,6 +183,7 @@ impl Shared {
             draining: 0,
             interrupted: false,
             start_has_failed: false,
+            stirred: false,
             tallies: Tallies::default(),
         };
         Self {
@@ -292,7 +295,8 @@ impl Pool {
             }
             Effect::Enlist => self.waiters += 1,
             Effect::Delist { .. } | Effect::HandOff(_) => self.waiters -= 1,
-            Effect::Set(settings) => self.settings = settings,
+            Effect::Set(settings) => (self.settings, self.stirred) = (settings, true),
+            Effect::Resolve(_, Handle::Interrupted) => self.stirred = true,
             _ => {}
         }
     }
