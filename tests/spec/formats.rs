@@ -51,7 +51,7 @@ fn a_mistake_in_a_scenario_gets_its_line_and_cause() {
         ("version = 1", "version = 2", 1, "version 2 is unknown"),
         ("version = 1", "", 1, "missing field `version`"),
         ("title", "tilte", 2, "unknown field `tilte`"),
-        ("ADM-4", "ADM-99", 3, "\"ADM-99\" is not a rule"),
+        ("ADM-4", "ADM-X", 3, "\"ADM-X\" is not a rule"),
         ("core = 1", "core = 3", 4, "core must not be above max"),
         ("core = 1", "core = -1", 4, "-1"),
         (

@@ -93,13 +93,16 @@ fn a_forcing_script_steers_only_the_unrepaired_pool_into_its_hole() {
             .force(&scenario(pool, steps), guarantee)
             .expect("holds reach it");
         assert_eq!(script.validate(), Ok(()));
-let falls_in = |&seed: &u64| {
- let verdict = check(&jdk.random_run(&script, seed), Profile::Jdk).unwrap();
- matches!(verdict, Verdict::KnownHole { holes, .. } if holes.contains(&hole))
-};
-// A needless wake-up, which the machine allows, can still save the pool.
-let falls = (0..20).filter(falls_in).count();
-assert!(falls >= if hole == Hole::H02 { 5 } else { 20 }, "{falls} of 20 for {script}");
+        let falls_in = |&seed: &u64| {
+            let verdict = check(&jdk.random_run(&script, seed), Profile::Jdk).unwrap();
+            matches!(verdict, Verdict::KnownHole { holes, .. } if holes.contains(&hole))
+        };
+        // A needless wake-up, which the machine allows, can still save the pool.
+        let falls = (0..20).filter(falls_in).count();
+        assert!(
+            falls >= if hole == Hole::H02 { 5 } else { 20 },
+            "{falls} of 20 for {script}"
+        );
         assert!(
             Explorer::new(Profile::Strict).explore(&script).holds(),
             "{script}"

@@ -42,7 +42,7 @@ pub(super) struct Foresight {
     gates: FxHashMap<TaskId, (Vec<usize>, Vec<usize>)>,
     /// Tasks whose submission returned before any shutdown or thread failure, and whether they were refused.
     undisturbed: FxHashMap<TaskId, bool>,
-    
+
     /// A task may go from a thread that failed to start to the head of the queue.
     pub has_restarts: bool,
 }
@@ -90,7 +90,7 @@ impl Foresight {
                     life.last_run = index + 1;
                 }
                 Event::Call { op, .. } => life.submitting = op.submitted().map(|task| task.id),
-                Event::Return { ref result, .. } if !may_take_back  => {
+                Event::Return { ref result, .. } if !may_take_back => {
                     let refused =
                         matches!(result, Outcome::Status(Status::Rejected | Status::TimedOut));
                     this.undisturbed
@@ -132,7 +132,7 @@ impl Foresight {
     pub fn never_has_slot(&self, task: TaskId) -> bool {
         let is_not_first =
             self.is_never_queued(task) || self.run(task).is_some_and(|run| !run.is_first);
-        is_not_first && self.undisturbed.contains_key(&task)
+        is_not_first && !self.has_restarts && self.undisturbed.contains_key(&task)
     }
 
     pub fn first_event(&self, thread: Thread) -> usize {

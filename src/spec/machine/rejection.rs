@@ -107,10 +107,14 @@ impl Turn<'_> {
         }
         let policy = self.pool.settings.policy;
         match policy {
-Policy::Abort => {
-let status = if cause.is_want_of_thread() { Status::NoThread } else { Status::Rejected };
-self.go(Rej1, "refuses {t}", Pc::status(Rej1, status));
-}
+            Policy::Abort => {
+                let status = if cause.is_want_of_thread() {
+                    Status::NoThread
+                } else {
+                    Status::Rejected
+                };
+                self.go(Rej1, "refuses {t}", Pc::status(Rej1, status));
+            }
             Policy::CallerRuns => _ = self.go(Rej2, "policy is caller-runs", Reject::CallerRuns),
             Policy::Discard => self.discard(Rej3, "policy is discard"),
             Policy::DiscardOldest => {}
@@ -181,7 +185,9 @@ self.go(Rej1, "refuses {t}", Pc::status(Rej1, status));
         let next = Reject::Report(rule, task);
         if self.may_make(Repair::ReportDrops) {
             let effect = self.resolution(task, Handle::Dropped);
-self.go(Hnd4, "resolves the handle of {t}", next).about(task).writes(effect);
+            self.go(Hnd4, "resolves the handle of {t}", next)
+                .about(task)
+                .writes(effect);
         }
         if self.may_omit(Repair::ReportDrops) {
             self.go(Hnd4, "leaves the handle of {t} as it is", next)

@@ -277,8 +277,8 @@ impl Reply {
                 result.agrees_with(&status.into())
             }
             (Self::Status(Status::NoThread), Outcome::Status(Status::Rejected))
-| (Self::Status(Status::Dropped), Outcome::Status(Status::Cancelled)) => true,
-(Self::Status(status), Outcome::Status(seen)) => status == *seen,
+            | (Self::Status(Status::Dropped), Outcome::Status(Status::Cancelled)) => true,
+            (Self::Status(status), Outcome::Status(seen)) => status == *seen,
             (Self::Bool(answer), Outcome::Bool(seen)) => answer == *seen,
             (Self::Between(least, most), Outcome::Count(seen)) => (least..=most).contains(seen),
             (Self::List { ordered }, Outcome::Tasks(seen)) => {
