@@ -243,7 +243,8 @@ public final class JdkAdapter {
           @Override protected void terminated() { terminatedHook(); }
         };
       }
-      var timers = new ScheduledThreadPoolExecutor(core, policy) {
+      // The real factory comes through the setter, which is thereby tested.
+      var timers = new ScheduledThreadPoolExecutor(core, worker -> null, policy) {
         @Override protected void beforeExecute(Thread thread, Runnable task) { before(thread, task); }
         @Override protected void afterExecute(Runnable task, Throwable error) { after(task, error); }
         @Override protected void terminated() { terminatedHook(); }

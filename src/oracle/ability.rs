@@ -11,7 +11,7 @@ const WORDS: &str = "execute submit cancel poll join remove purge shutdown shutd
     await_termination prestart prestart_all set_core set_max set_sizes set_keep_alive \
     set_core_timeout set_policy is_shutdown is_terminated is_terminating has_keep_alive \
     core_timeout misuse core_size max_size pool_size largest active completed total queued queue \
-    clients elastic scheduled after_shutdown scheduled_in_full \
+    clients elastic huge scheduled after_shutdown scheduled_in_full \
     task:gated task:interruptible task:fails task:hook_fails task:block task:delay \
     queue:bounded queue:hand_off queue:fair_hand_off queue:lifo queue:priority queue:delay";
 
@@ -23,6 +23,9 @@ const SCHEDULED_CALLS: &str = "execute submit cancel poll join shutdown shutdown
 const READINGS: &str = "poll await_termination is_shutdown is_terminating is_terminated \
     has_keep_alive core_timeout core_size max_size pool_size largest active completed total \
     queued queue";
+
+/// A pool may start all its threads at once, so a larger one is built only on request.
+const MAX_ORDINARY_SIZE: u32 = 1024;
 
 /// A set of words such as `shutdown_now`, `queue:bounded` or `hold:factory`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -115,6 +118,7 @@ fn pool_needs(pool: &Config) -> Vec<String> {
     let has_own_queue = pool.queue != Queue::Unbounded && !pool.scheduled;
     let mut needs = those_needed([
         (pool.core != pool.max && !pool.scheduled, "elastic"),
+        (pool.max > MAX_ORDINARY_SIZE, "huge"),
         (pool.core_timeout, "set_core_timeout"),
         (pool.scheduled, "scheduled"),
         (

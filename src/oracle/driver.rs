@@ -105,8 +105,10 @@ impl<'a> Driver<'a> {
         for step in steps {
             self.take(step)?;
         }
-        for id in std::mem::take(&mut self.holds).into_keys() {
+        // One at a time, so that the ending is the same in every run.
+        while let Some((id, _)) = self.holds.pop_first() {
             self.session.send(Command::Resume { id });
+            self.rest(false)?;
         }
         self.rest(true)?;
         self.session.end()?;

@@ -70,12 +70,14 @@ fn smaller(scenario: &Scenario) -> Vec<Scenario> {
 }
 
 /// Without a wait between two steps, a failure that came every time would come only by luck.
+/// A resumption goes only with its hold.
 fn sets_an_order(steps: &[Step], index: usize) -> bool {
     let rests = |step: &Step| matches!(step, Step::Rest | Step::Expire);
     let waits =
         rests(&steps[index]) || matches!(steps[index], Step::Reach { .. } | Step::Wait { .. });
     let is_only_rest = |neighbour: Option<&Step>| neighbour.is_some_and(|step| !rests(step));
-    waits && is_only_rest(steps[..index].last()) && is_only_rest(steps.get(index + 1))
+    matches!(steps[index], Step::Resume { .. })
+        || waits && is_only_rest(steps[..index].last()) && is_only_rest(steps.get(index + 1))
 }
 
 fn simpler_calls(op: Op) -> impl Iterator<Item = Op> {

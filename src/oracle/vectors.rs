@@ -18,7 +18,9 @@ pub fn vectors(profile: Profile) -> Value {
             .any(|step| matches!(step, Step::Hold { .. }));
         !has_holds
             && !has_burst(scenario)
-            && (profile != Profile::Jdk || !is_beyond_the_jdk(&scenario.pool))
+            && (profile != Profile::Jdk
+                || !(is_beyond_the_jdk(&scenario.pool)
+                    || Abilities::needed_by(scenario).has("huge")))
     };
     let scenarios = spec::examples()
         .into_iter()

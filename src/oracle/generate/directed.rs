@@ -67,6 +67,11 @@ const RACES: &[(&str, &str, &str)] = &[
         "hold h1 any c1, c1: prestart &, reach h1, execute t1 gated, resume h1",
     ),
     (
+        "A worker that has no thread yet is not in the pool",
+        "1 1",
+        "hold h1 factory c1, c1: execute t1 &, reach h1, pool_size; largest; active, resume h1",
+    ),
+    (
         "Two workers see the last task after shutdown, and one gets it",
         "2 2",
         "execute t1 gated, execute t2 gated, execute t3, shutdown, hold h1 before_take w0, \
@@ -176,6 +181,11 @@ const RULES: &[(&str, &str, &str)] = &[
         "1 8",
         "execute t1 gated, execute t2 gated, execute t3 gated, execute t4 gated, \
          set_core 3, look, set_core 8, look, release t1, rest, release t2, rest, release t3, rest",
+    ),
+    (
+        "Overflow workers count towards a raised core size",
+        "1 4, bounded 2",
+        "execute t1 gated, execute t2 gated, execute t3 gated, execute t4 gated, set_core 3, look",
     ),
     (
         "Raising the core size with no backlog starts none",

@@ -126,8 +126,8 @@ pub(super) fn restrict(mut scenario: Scenario, can: &Abilities) -> Option<Scenar
     (can.can_build(&pool) && scenario.calls().next().is_some()).then_some(scenario)
 }
 
-/// Two holes that the `jdk` machine does not follow: a size that overflows the worker count (H07),
-/// and discard-oldest recursing on a hand-off queue until the stack runs out (P01).
+/// The `jdk` machine does not follow P01, in which discard-oldest recurses on a hand-off queue
+/// until the stack runs out.
 pub(super) fn is_beyond_the_jdk(pool: &Config) -> bool {
-    pool.max >= 1 << 29 || (pool.queue.is_hand_off() && pool.policy == Policy::DiscardOldest)
+    pool.queue.is_hand_off() && pool.policy == Policy::DiscardOldest
 }
