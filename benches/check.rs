@@ -1,6 +1,7 @@
 //! Times the checker on long histories, recorded from the real executor on 4 clients and 4 workers.
 //!
-//! `cargo bench --bench check [-- EVENTS...]`. The time includes reading the JSON Lines.
+//! `cargo bench --bench check [-- EVENTS... WORD...]`, where the words pick among the pools.
+//! The time includes reading the JSON Lines.
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -146,6 +147,12 @@ fn main() {
     if sizes.is_empty() {
         sizes = vec![100_000, 1_000_000];
     }
+    let words = || {
+        std::env::args()
+            .skip(1)
+            .filter(|arg| arg.starts_with(char::is_alphabetic))
+    };
+    let is_wanted = |pool: &str| words().all(|word| pool.contains(&word));
     let pools = [
         (THREADS, Unbounded, Abort, Span::Long),
         (THREADS, Bounded(8), Abort, Span::Long),
@@ -164,7 +171,7 @@ fn main() {
             keep_alive,
             ..Config::new(core, THREADS)
         };
-        for &size in &sizes {
+        for &size in sizes.iter().filter(|_| is_wanted(&config.to_string())) {
             let file = tempfile::NamedTempFile::new().unwrap();
             record(config, size)
                 .write(std::io::BufWriter::new(file.as_file()))

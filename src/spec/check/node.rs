@@ -13,7 +13,7 @@ use super::foresight::Run;
 use super::search::Search;
 use super::store::hash;
 use super::witness::Trail;
-use crate::spec::machine::{Effect, Local, Pace, Pc, Pool, Step};
+use crate::spec::machine::{Effect, Entry, Local, Pace, Pc, Pool, Step};
 use crate::spec::{Event, Point, Queue, TaskId, Thread};
 
 /// How many of the newest queued tasks an offer is compared with.
@@ -325,30 +325,36 @@ impl Search<'_> {
         (is_runner && node.position >= run.earliest as usize).then_some(Some(run.runner))
     }
 
-    /// Whether a FIFO queue can be offered `task` now, given the order in which tasks are taken.
+    /// Whether the queue can be offered `task` now, given the order in which tasks are taken.
     fn is_in_order(&self, node: &Node, task: TaskId) -> bool {
-        let is_fifo = matches!(
-            self.machine.config.queue,
-            Queue::Unbounded | Queue::Bounded(_)
-        );
-        let Some(run) = self
-            .foresight
-            .run(task)
-            .filter(|_| is_fifo && !self.foresight.has_restarts)
-        else {
+        let Some(run) = self.foresight.run(task).filter(|_| !self.foresight.has_restarts) else {
             return true;
         };
-        let newest = self.store.shared.queue.iter().rev().take(NEIGHBOURS);
-        let mut queued = newest.filter_map(|entry| self.foresight.run(entry.task));
-        let admitting = node
-            .actors
-            .iter()
-            .map(|actor| &actor.guesses[0].local)
-            .filter(|local| local.is_admitting());
-        let mut to_come = admitting.filter_map(|local| self.foresight.run(local.task));
-        let is_queued = |other: &Run| !other.is_first && matches!(other.runner, Thread::Worker(_));
-        queued.all(|older| older.earliest <= run.latest)
-            && to_come.all(|newer| !is_queued(&newer) || run.earliest <= newer.latest)
+        let can_precede = |one: Run, other: Run| one.earliest <= other.latest;
+        let queue = self.store.shared.queue.iter();
+        let run_of = |entry: &Entry| self.foresight.run(entry.task);
+        // The tasks that are surely still to be offered, with the next events of their submitters.
+        let mut to_come = node.actors.iter().filter_map(|actor| {
+            let local = Some(&actor.guesses[0].local).filter(|local| local.is_admitting())?;
+            let run = self.foresight.run(local.task)?;
+            let is_queued = !run.is_first && matches!(run.runner, Thread::Worker(_));
+            is_queued.then_some((run, actor.next_event))
+        });
+        match self.machine.config.queue {
+            Queue::Unbounded | Queue::Bounded(_) => {
+                let mut newest = queue.rev().take(NEIGHBOURS).filter_map(run_of);
+                newest.all(|older| can_precede(older, run)) && to_come.all(|(newer, _)| can_precede(run, newer))
+            }
+            Queue::Lifo => {
+                let lands_on_it = |next_event: usize| {
+                    next_event < run.earliest as usize && matches!(self.events[next_event], Event::Return { .. })
+                };
+                let mut newest = queue.take(NEIGHBOURS).filter_map(run_of);
+                newest.all(|older| can_precede(run, older))
+                    && to_come.all(|(newer, next_event)| !lands_on_it(next_event) || can_precede(newer, run))
+            }
+            _ => true,
+        }
     }
 
     pub fn write(&mut self, node: &mut Node, write: Write) {

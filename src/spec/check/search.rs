@@ -44,7 +44,7 @@ enum Move {
     Rest {
         expired: bool,
     },
-    Write(Write),
+    Write(Box<Write>),
 }
 
 /// A node with the moves from it that have not been tried, the best last.
@@ -289,7 +289,7 @@ impl<'a> Search<'a> {
         });
         frame
             .moves
-            .extend(writes.into_iter().rev().map(Move::Write));
+            .extend(writes.into_iter().rev().map(Box::new).map(Move::Write));
         frame.widened = true;
     }
 
@@ -314,7 +314,7 @@ impl<'a> Search<'a> {
                 }
                 Move::Rest { expired } => self.rest(&mut node, expired),
                 Move::Write(write) => {
-                    self.write(&mut node, write);
+                    self.write(&mut node, *write);
                     true
                 }
             };
