@@ -31,7 +31,7 @@ pub struct Args {
     without: Vec<Repair>,
     /// A scenario file; - is standard input. With none, a sweep of small configurations
     scenario: Option<PathBuf>,
-    /// Widen the sweep: each unit adds a task, and takes some twenty times as long
+    /// Widen the sweep: each unit adds a task, and many times the states
     #[arg(long, default_value_t = 1, conflicts_with = "scenario", value_parser = clap::value_parser!(u32).range(1..=8))]
     width: u32,
     /// Add this many random races to the sweep
@@ -43,7 +43,7 @@ pub struct Args {
     /// Do only part I of N, counting from 1
     #[arg(long, default_value = "1/1", value_name = "I/N", conflicts_with = "scenario", value_parser = shard)]
     shard: (usize, usize),
-    /// Give up on a scenario, undecided, at this many states; each takes about 120 bytes
+    /// Give up on a scenario, undecided, at this many states; each takes about 100 bytes
     #[arg(long, default_value_t = Explorer::new(Profile::Strict).max_states, value_name = "COUNT")]
     max_states: usize,
     /// Print the number of states of each scenario
@@ -171,7 +171,7 @@ pub fn run(args: &Args) -> Result<Exit> {
                 steps.join(", ")
             ))?;
         }
-        unfinished.extend((!exploration.complete).then_some(scenario));
+        unfinished.extend((!exploration.complete).then_some((scenario, exploration.states)));
         // A recursion with no end is seen both as a cycle and as the overflow of a stack.
         let overflows = exploration
             .counterexamples
@@ -214,10 +214,10 @@ pub fn run(args: &Args) -> Result<Exit> {
         });
         show(args, name, findings)?;
     }
-    for scenario in &unfinished {
-        let limit = HumanCount(args.max_states as u64);
+    for &(scenario, states) in &unfinished {
+        let states = HumanCount(states as u64);
         print(format_args!(
-            "Undecided: {:?} has more than {limit} states (--max-states).\n",
+            "Undecided: {:?} is too large; the search stopped at {states} states.\n",
             scenario.title
         ))?;
     }

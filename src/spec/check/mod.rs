@@ -3,7 +3,9 @@
 mod diagnosis;
 mod foresight;
 mod form;
+mod moves;
 mod node;
+mod pruning;
 mod search;
 mod store;
 mod witness;

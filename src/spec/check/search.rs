@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use super::foresight::Foresight;
-use super::node::{Guess, Node, Write};
+use super::moves::Write;
+use super::node::{Guess, Node};
 use super::store::Store;
 use super::witness::{Trail, Trails};
 use super::{Case, Checker};

@@ -9,6 +9,7 @@ use super::{Counterexample, Flaw};
 use crate::spec::machine::Pace;
 use crate::spec::{Fact, Rule, TaskId};
 
+const MAX_BYTES_OF_PARTS: usize = 1 << 30;
 const STATES_PER_REPORT: usize = 1 << 14;
 
 /// What follows the path to a state, and shows the flaw.
@@ -78,6 +79,7 @@ impl<'a> Graph<'a> {
         let mut index = 0;
         while let Some(state) = self.states.get_index(index).cloned() {
             if self.states.len() > max_states
+                || self.world.bytes() > MAX_BYTES_OF_PARTS
                 || goal.is_some_and(|goal| self.found.contains_key(&Flaw::Broken(goal)))
             {
                 return false;

@@ -22,7 +22,8 @@ use world::{Mode, World};
 pub struct Explorer {
     /// The machine to run.
     pub repairs: Repairs,
-    /// It stops, incomplete, at this many states. Each takes about 120 bytes.
+    /// It stops, incomplete, at this many states, each of about 100 bytes; or sooner, if the script
+    /// is so long that their parts take a gigabyte.
     pub max_states: usize,
     /// Whether to fill in [`Exploration::orders`], which takes more states.
     pub orders: bool,

@@ -176,6 +176,12 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Roughly how much memory the parts take. It outgrows the states' only with long scripts.
+    pub fn bytes(&self) -> usize {
+        let parts = self.shareds.len() + self.drivers.len();
+        parts * (1_000 + 60 * self.results.len()) + self.moves.len() * 400
+    }
+
     pub fn shared(&self, state: &State) -> &Shared {
         &self.shareds[state.shared as usize].0
     }

@@ -82,11 +82,7 @@ impl Ledger {
             (Op::Poll { task } | Op::Join { task }, &Outcome::Status(status)) => {
                 self.resolved(task, status)?
             }
-            (Op::Remove { task }, &Outcome::Bool(removed)) => {
-                if removed {
-                    self.settle(task, Stage::HandedBack)?;
-                }
-            }
+            (Op::Remove { task }, Outcome::Bool(true)) => self.settle(task, Stage::HandedBack)?,
             (Op::Shutdown, Outcome::Status(Status::Ok)) => self.shut(op, Progress::Returned),
             (Op::ShutdownNow, Outcome::Tasks(drained)) => {
                 self.shut(op, Progress::Returned);

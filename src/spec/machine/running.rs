@@ -229,7 +229,7 @@ impl Turn<'_> {
         match (known.has_handle, failed) {
             (false, _) => self.after_run(failed),
             (true, true) => Run::Resolve(Handle::Panicked).into(),
-            (true, false) if known.task.period.is_some() => Repeat::MayRepeat.into(),
+            (true, false) if known.task.period.is_some() => Repeat::Ran.into(),
             (true, false) => Run::Resolve(Handle::Done).into(),
         }
     }

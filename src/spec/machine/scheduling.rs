@@ -13,7 +13,7 @@ pub(crate) enum Repeat {
     /// Before any run of a scheduled task.
     MayRun,
     /// After a run of a periodic one.
-    MayRepeat,
+    Ran,
     Offer,
     Recheck,
     RecheckCancelled,
@@ -92,8 +92,8 @@ impl Turn<'_> {
                     self.go(Sch1, "{t} is due and may run", Run::Claim);
                 }
             }
-            Repeat::MayRepeat if ended => _ = self.go(Sch5, "sees that {t} may not repeat", cancel),
-            Repeat::MayRepeat => {
+            Repeat::Ran if ended => _ = self.go(Sch5, "sees that {t} may not repeat", cancel),
+            Repeat::Ran => {
                 let rule = if task.fixed_delay { Sch3 } else { Sch2 };
                 self.go(rule, "works out when {t} is next due", Repeat::Offer);
                 if self.is_cancelled(task.id) {
