@@ -25,12 +25,12 @@ pub fn on_loom(model: &Model) {
                 .expect("MODEL_SEARCHES has numbers and `none`");
             found.push(plain(model, Some(bound)));
         }
-        if wanted("none") {
-            let complete = reduced(model, true);
-            cross_check(model, &found, &complete.1);
-            found.push(complete);
-        }
-        found.into_iter().map(|(figures, _)| figures).collect()
+        let complete = wanted("none").then(|| cross_checked_reduction(model, &found));
+        found
+            .into_iter()
+            .map(|(figures, _)| figures)
+            .chain(complete)
+            .collect()
     };
     runner::check(model, searches, wanted("3") && wanted("none"));
 }
@@ -60,40 +60,42 @@ fn plain(model: &Model, bound: Option<u8>) -> Found {
     )
 }
 
-fn reduced(model: &Model, merge: bool) -> Found {
+fn reduced(model: &Model, merge: bool) -> (Complete, HashSet<Outcome>) {
     let mut total = Complete::default();
     let all = || each_timing(model, || total += reduction::search(execute, merge));
-    let ((), outcomes) = search("no bound", all);
-    (format!("{total}, {} outcomes", outcomes.len()), outcomes)
+    let ((), outcomes) = search(if merge { "no bound" } else { "no hints" }, all);
+    (total, outcomes)
 }
 
 /// The reduction must find all that any other search finds, and no more than a complete one does.
-fn cross_check(model: &Model, bounded: &[Found], complete: &HashSet<Outcome>) {
-    let contains = |all: &HashSet<Outcome>, some: &HashSet<Outcome>, problem: &str| {
-        if let Some(outcome) = some.difference(all).next() {
-            panic!("{problem}: {}", runner::describe(outcome));
-        }
-    };
-    let misses = |(figures, outcomes): &Found| {
-        contains(
-            complete,
-            outcomes,
-            &format!("the reduction misses an outcome of [{figures}]"),
+fn cross_checked_reduction(model: &Model, bounded: &[Found]) -> String {
+    let (total, outcomes) = reduced(model, true);
+    let mut figures = format!("{total}, {} outcomes", outcomes.len());
+    let contains = |(name, other): &Found| {
+        let missed: Vec<_> = other.difference(&outcomes).map(runner::describe).collect();
+        assert!(
+            missed.is_empty(),
+            "[{name}] finds {missed:?}, and the reduction does not"
         );
     };
-    bounded.iter().for_each(misses);
+    bounded.iter().for_each(contains);
     #[cfg(feature = "shuttle")]
-    runner::shuttle_searches(model, options().schedules / 2)
-        .iter()
-        .for_each(misses);
-    if model.tiny {
-        for found in [plain(model, None), reduced(model, false)] {
-            misses(&found);
-            contains(
-                &found.1,
-                complete,
-                &format!("[{}] misses an outcome", found.0),
-            );
-        }
+    (runner::shuttle_searches(model, options().schedules / 2).iter()).for_each(contains);
+
+    let mut equals = |name: &str, other: HashSet<Outcome>| {
+        let odd = other.symmetric_difference(&outcomes).map(runner::describe);
+        let odd: Vec<_> = odd.collect();
+        assert!(
+            odd.is_empty(),
+            "the reduction and the search {name} differ in {odd:?}"
+        );
+        figures = format!("{figures}, the same {name}");
+    };
+    if total.states <= options().unhinted_states {
+        equals("without hints", reduced(model, false).1);
     }
+    if model.tiny {
+        equals("by plain loom", plain(model, None).1);
+    }
+    figures
 }

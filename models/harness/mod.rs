@@ -69,6 +69,8 @@ pub struct Options {
     pub deep: bool,
     /// The loom searches to run.
     pub searches: Vec<String>,
+    /// A search with at most so many states is repeated without `remember_only`.
+    pub unhinted_states: usize,
     /// Shuttle's seed, and its schedules for each model.
     pub seed: u64,
     pub schedules: usize,
@@ -81,6 +83,7 @@ pub fn options() -> &'static Options {
             steps: variable("MODEL_STEPS", 0) != 0,
             deep: variable("MODEL_DEEP", 0) != 0,
             searches: searches.split(',').map(str::to_owned).collect(),
+            unhinted_states: variable("MODEL_UNHINTED_STATES", 2_000),
             seed: variable("MODEL_SEED", 1),
             schedules: variable("MODEL_SCHEDULES", 600),
         }
