@@ -74,7 +74,13 @@ fn replay_command(name: &str) -> String {
     let settings: String = settings
         .map(|(name, value)| format!("{name}={value} "))
         .collect();
-    format!("MODEL_STEPS=1 {settings}cargo test --all-features --test models -- --exact {name}")
+    let features = match (cfg!(feature = "loom"), cfg!(feature = "shuttle")) {
+        (true, true) => "--all-features ",
+        (true, false) => "--features loom ",
+        (false, true) => "--features shuttle ",
+        (false, false) => "",
+    };
+    format!("MODEL_STEPS=1 {settings}cargo test {features}--test models -- --exact {name}")
 }
 
 fn main() -> ExitCode {

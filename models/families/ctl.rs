@@ -82,7 +82,7 @@ const SHUTDOWN_AS_A_WORKER_RETIRES: Model = Model {
         pool(1, 1).core_timeout().start();
         prestart();
         settle();
-        tick();
+        tick(1);
         let end = race([shutdown]);
         assert!(end.is_terminated());
         reached("the change of state is retried", took(Branch::AdvanceRetry));

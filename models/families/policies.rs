@@ -207,7 +207,7 @@ const BLOCKED_UNTIL_A_WORKER_LEAVES: Model = Model {
         pool(0, 1).queue(HandOff).short_keep_alive().start();
         execute(T1);
         settle();
-        tick();
+        tick(1);
         assert!(race([|| execute(T2.blocking(Long))]).ran(T2));
         reached("the leaver wakes the submitter", took(Branch::WorkerWoke));
     },

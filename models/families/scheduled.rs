@@ -115,8 +115,7 @@ const FIXED_RATE_CATCHES_UP_WITHOUT_OVERLAP: Model = Model {
         submit(T1.periodic());
         submit(T2);
         settle();
-        tick();
-        tick();
+        tick(2);
         let end = race([|| {}]);
         assert_eq!(end.times(T1), [Duration::ZERO, 2 * TICK, 2 * TICK]);
         reached("the second worker is woken", took(Branch::WorkerWoke));
@@ -131,8 +130,7 @@ const FIXED_DELAY_COUNTS_FROM_THE_END: Model = Model {
         scheduled_pool(1).start();
         submit(T1.periodic().with(|task| task.fixed_delay = true));
         settle();
-        tick();
-        tick();
+        tick(2);
         let end = race([|| submit(T2)]);
         assert_eq!(end.times(T1), [Duration::ZERO, 2 * TICK]);
         reached("another task runs in between", end.ran(T2));

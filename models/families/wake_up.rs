@@ -92,7 +92,7 @@ const HAND_OFF_AGAINST_KEEP_ALIVE: Model = Model {
         pool(0, 1).queue(HandOff).short_keep_alive().start();
         execute(T1);
         settle();
-        tick();
+        tick(1);
         let admission = race([|| execute(T2)]).admission(T2);
         reached("it is handed over in time", admission == Status::Queued);
         reached("the worker is leaving", admission == Status::Rejected);

@@ -115,7 +115,7 @@ const KEEP_ALIVE_AGAINST_EXECUTE: Model = Model {
         pool(0, 1).short_keep_alive().start();
         execute(T1);
         settle();
-        tick();
+        tick(1);
         let end = race([|| execute(T2)]);
         assert!(end.ran(T2));
         assert_eq!(let_time_pass().workers(), 0);
@@ -135,7 +135,7 @@ const KEEP_ALIVE_KEEPS_THE_ORDER: Model = Model {
         pool(1, 1).core_timeout().ordered().start();
         prestart();
         settle();
-        tick();
+        tick(1);
         let end = race([|| {
             execute(T1);
             execute(T2);
@@ -157,7 +157,7 @@ const KEEP_ALIVE_BESIDE_A_BUSY_WORKER: Model = Model {
         execute(T1.held());
         prestart();
         settle();
-        tick();
+        tick(1);
         let end = race([|| execute(T2)]);
         assert!(end.ran(T2));
         reached(
@@ -178,7 +178,7 @@ const TWO_WORKERS_TIME_OUT_TOGETHER: Model = Model {
         release(T1);
         release(T2);
         settle();
-        tick();
+        tick(1);
         let end = race([|| {}]);
         assert_eq!((end.workers(), end.threads()), (1, 2));
         reached("both try to retire", took(Branch::RetireRetry));

@@ -58,13 +58,15 @@ pub enum Branch {
     WorkerTerminated,
 }
 
+/// One operation of the backend, with the number of events before it.
+pub type Step = (usize, Thread, String);
+
 #[derive(Default)]
 pub struct Ledger {
     pub header: Option<Header>,
     /// The history, for the machine.
     pub events: Vec<Event>,
-    /// Single steps, each with the number of events before it.
-    pub steps: Vec<(usize, Thread, String)>,
+    pub steps: Vec<Step>,
     pub facts: Vec<Fact>,
     pub branches: Vec<Branch>,
     /// The execution made a call that the machine does not describe.

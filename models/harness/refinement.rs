@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 
 use poolspec::spec::{Checker, History, Profile, Verdict};
 
+use super::ledger::Step;
 use super::report;
 
 /// Histories go to the judge this many at a time.
@@ -15,8 +16,9 @@ const BATCH: usize = 256;
 /// The states that the judge may visit for one history of a wide model.
 const WIDE_BUDGET: usize = 2_000;
 
-/// Each history, with the execution that it came from.
-type Batch = Vec<(String, History)>;
+/// Each history, with the execution that it came from and any steps that were noted.
+type Batch = Vec<Case>;
+type Case = (String, History, Vec<Step>);
 
 /// The judge has a real thread of its own, since a checker's threads have small stacks.
 pub struct Refinement {
@@ -46,9 +48,9 @@ impl Refinement {
         }
     }
 
-    pub fn add(&mut self, history: History, position: impl FnOnce() -> String) {
+    pub fn add(&mut self, history: History, steps: Vec<Step>, position: impl FnOnce() -> String) {
         if self.seen.insert(self.digest.hash_one(&history)) {
-            self.batch.push((position(), history));
+            self.batch.push((position(), history, steps));
         }
         if self.batch.len() == BATCH {
             let batch = std::mem::take(&mut self.batch);
@@ -73,7 +75,7 @@ impl Refinement {
 }
 
 /// False if it is undecided. An invalid history fails the model.
-fn is_valid((position, history): &(String, History), wide: bool) -> bool {
+fn is_valid((position, history, steps): &Case, wide: bool) -> bool {
     let mut checker = Checker::new(Profile::Strict);
     if wide {
         checker.budget = WIDE_BUDGET;
@@ -85,5 +87,5 @@ fn is_valid((position, history): &(String, History), wide: bool) -> bool {
         Ok(verdict) => format!("not a trace of the machine: {verdict}"),
         Err(error) => format!("not a history: {error}"),
     };
-    report::fail(position, cause, &history.events, &[])
+    report::fail(position, cause, &history.events, steps)
 }

@@ -7,7 +7,7 @@ use std::{panic, process};
 
 use poolspec::spec::{Event, Thread};
 
-use super::ledger::LEDGER;
+use super::ledger::{LEDGER, Step};
 use super::runner;
 
 const COLUMN: usize = 26;
@@ -38,12 +38,7 @@ pub fn fail_on_panic(replay: &str) {
     }));
 }
 
-pub fn fail(
-    position: &str,
-    cause: impl Display,
-    events: &[Event],
-    steps: &[(usize, Thread, String)],
-) -> ! {
+pub fn fail(position: &str, cause: impl Display, events: &[Event], steps: &[Step]) -> ! {
     let replay = REPLAY.lock().unwrap();
     println!(
         "FAILED at {position}: {}\n",

@@ -55,9 +55,9 @@ pub fn settle() -> Rest {
     Rest::observe(false)
 }
 
-/// Moves the clock on by a tick. The waits that this ends take part in the next race.
-pub fn tick() {
-    runtime().advance(runtime().now() + TICK);
+/// Moves the clock on by so many ticks. The waits that this ends take part in the next race.
+pub fn tick(ticks: u32) {
+    runtime().advance(runtime().now() + ticks * TICK);
 }
 
 /// Lets every short time run out. There must be no periodic task.

@@ -105,7 +105,7 @@ pub fn execute() {
         && !ledger.beyond_the_machine
     {
         let events = ledger.events;
-        refinement.add(History { header, events }, position);
+        refinement.add(History { header, events }, ledger.steps, position);
     }
 }
 
