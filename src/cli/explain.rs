@@ -65,7 +65,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         .map(|()| Exit::Holds)
     } else {
         print(format_args!(
-            "There may be other results: the search stopped at {states} states (--max-states).\n"
+            "There may be other results: the search stopped at {states} states, at its limit of memory or --max-states.\n"
         ))?;
         Ok(Exit::Undecided)
     }

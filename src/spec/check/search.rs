@@ -68,6 +68,8 @@ pub(super) struct Search<'a> {
     frames: VecDeque<Frame>,
     visited: FxHashSet<u64>,
     budget: usize,
+    /// The most of the budget that one event may use, and how much of that is left.
+    patience: (usize, usize),
     reached: usize,
     /// Some choices have been given up, so finding nothing proves nothing.
     partial: bool,
@@ -92,6 +94,7 @@ impl<'a> Search<'a> {
             calls,
         );
         let events = &case.events[..length];
+        let patience = checker.budget.saturating_add(STATES_PER_EVENT * LONG);
         Self {
             store: Store::new(&machine),
             machine,
@@ -103,6 +106,7 @@ impl<'a> Search<'a> {
             frames: VecDeque::new(),
             visited: FxHashSet::default(),
             budget: checker.budget.saturating_add(STATES_PER_EVENT * length),
+            patience: (patience, patience),
             reached: 0,
             partial: false,
         }
@@ -134,18 +138,21 @@ impl<'a> Search<'a> {
         });
         while let Some(mut node) = next {
             self.follow(&mut node);
-            self.reached = self.reached.max(node.position);
+            if node.position > self.reached {
+                (self.reached, self.patience.1) = (node.position, self.patience.0);
+            }
             if self.visited.insert(node.fingerprint(self.store.hash)) {
                 if node.position == self.events.len() && !visit(self, &node) {
                     return;
                 }
                 self.push(node);
             }
-            if self.budget == 0 || self.trails.len() > MAX_TRAIL {
+            if self.budget == 0 || self.patience.1 == 0 || self.trails.len() > MAX_TRAIL {
                 self.partial = true;
                 return;
             }
             self.budget -= 1;
+            self.patience.1 -= 1;
             next = self.next_node();
         }
     }
