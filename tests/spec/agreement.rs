@@ -56,7 +56,17 @@ fn the_checker_accepts_every_run_of_the_machine() {
         .into_iter()
         .chain(examples())
         .chain((0..500).map(random_race));
-    for (scenario, seed) in scenarios.zip(0..) {
+    for (mut scenario, seed) in scenarios.zip(0..) {
+        if seed % 2 == 0 {
+            let last = scenario.steps.len() - 1;
+            scenario.steps.insert(
+                last,
+                "c8: total; active; completed; queued &".parse().unwrap(),
+            );
+            scenario.steps.extend(
+                ["rest", "c9: completed; total; largest"].map(|step| step.parse().unwrap()),
+            );
+        }
         for profile in [Profile::Strict, Profile::Jdk] {
             let run = Explorer::new(profile).random_run(&scenario, seed);
             for history in [

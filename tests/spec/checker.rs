@@ -10,7 +10,9 @@ const GROWING: &str = "core = 1, max = 2, queue = 'bounded 1'";
 
 /// Faults that break no guarantee.
 #[rustfmt::skip]
-const CASES: [(Rule, &str, &str); 14] = [
+const CASES: [(Rule, &str, &str); 16] = [
+    (Adm2, GROWING, "c0 execute t1 -> ok, w0 runs t1, c0 execute t2 -> ok, {w0/w1} runs t2"),
+    (Adm5, GROWING, "c0 execute t1 gated -> ok, w0 starts t1, c0 execute t2 -> ok, c0 execute t3 -> ok, release t1, w0 finishes t1, w0 runs t2, {w1/w0} runs t3"),
     (Adm2, GROWING, "c0 execute t1 -> started, c0 execute t2 -> {queued/started}"),
     (Adm1, "core = 2, max = 2", "c0 execute t1 -> started, w0 runs t1, rest, c0 execute t2 -> {started/queued}"),
     (Adm5, GROWING, "c0 execute t1 gated -> ok, c0 execute t2 -> ok, c0 execute t3 -> {started/rejected}"),
@@ -105,6 +107,16 @@ fn a_hold_pins_a_thread_to_its_place() {
         ),
         (None, Some(Que1))
     );
+}
+
+#[test]
+fn a_cancelled_timer_may_or_may_not_have_been_counted() {
+    let pool = "core = 1, max = 1, queue = 'delay', scheduled = true";
+    for (completed, rule) in [(0, None), (1, None), (2, Some(Stat2))] {
+        let events =
+            format!("c0 submit t1 -> ok, c0 cancel t1 -> true, rest, c0 completed -> {completed}");
+        assert_eq!(broken(&history(pool, &events), Profile::Strict), rule);
+    }
 }
 
 /// Four clients submit at once, `rounds` times, before any worker takes a task.

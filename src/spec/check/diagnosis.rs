@@ -6,7 +6,7 @@ use super::node::Node;
 use super::search::{Found, Search};
 use super::{Case, Checker};
 use crate::spec::machine::{Pace, Reply, Signal};
-use crate::spec::{Event, Queue, Report, Rule, Thread, Verdict, Violation};
+use crate::spec::{Event, Queue, Report, Rule, TaskId, Thread, Verdict, Violation};
 
 /// How many states are looked at for what was allowed.
 const SURVEYED: usize = 2_000;
@@ -96,8 +96,42 @@ impl Checker {
 }
 
 impl Search<'_> {
+    /// Where admission would have put a task that `runner` is seen to begin, if not within its reach.
+    fn other_place(&self, node: &Node, runner: Thread, task: TaskId) -> Option<Allowed> {
+        let unnamed = || node.actors.iter().filter(|actor| actor.name.is_none());
+        let (rule, text) = if !self.is_unmatched(node, runner) {
+            unnamed().find(|actor| actor.guesses[0].local.task == task)?;
+            let rule = if node.pool.ctl.count > node.pool.settings.core {
+                Rule::Adm5
+            } else {
+                Rule::Adm1
+            };
+            (rule, format!("a new worker starts t{task}"))
+        } else if unnamed().next().is_some() {
+            return None;
+        } else if self.store.shared.queued().any(|queued| queued == task) {
+            (
+                Rule::Adm2,
+                format!("t{task} waits in the queue, with no new worker"),
+            )
+        } else {
+            (Rule::Wrk2, "no new worker".to_owned())
+        };
+        Some(Allowed {
+            rule,
+            text,
+            is_same_kind: false,
+        })
+    }
+
     /// Notes what the thread of `event`, or any thread if it has none, could show next.
     fn survey(&self, node: &Node, event: &Event, allowed: &mut Vec<Allowed>) {
+        if let Event::Start { thread, task, .. } | Event::Before { thread, task, .. } = *event {
+            allowed.extend(
+                self.other_place(node, thread, task)
+                    .filter(|it| allowed.iter().all(|known| known.text != it.text)),
+            );
+        }
         let mut steps = Vec::new();
         for actor in node.actors.iter().filter(|actor| actor.held.is_none()) {
             let is_meant = |thread| {
@@ -164,6 +198,20 @@ fn blame(event: &Event, allowed: &[Allowed], queue: Queue) -> Rule {
                 .any(|word| word == format!("t{task}"))
         })
     };
+    let misplaced = [Rule::Adm2, Rule::Adm5, Rule::Adm1, Rule::Wrk2]
+        .into_iter()
+        .find(|&rule| allowed.iter().any(|it| it.rule == rule));
+    if let (
+        Event::Start {
+            thread: Thread::Worker(_),
+            ..
+        }
+        | Event::Before { .. },
+        Some(rule),
+    ) = (event, misplaced)
+    {
+        return rule;
+    }
     match *event {
         Event::Start { task, .. } | Event::Before { task, .. } if !is_about(task) => order,
         Event::Start {

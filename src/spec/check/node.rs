@@ -12,7 +12,7 @@ use std::rc::Rc;
 use super::search::Search;
 use super::store::hash;
 use super::witness::Trail;
-use crate::spec::machine::{Effect, Local, Pc, Pool, Step};
+use crate::spec::machine::{Counts, Effect, Local, Pc, Pool, Step};
 use crate::spec::{Point, Thread};
 
 #[derive(Clone)]
@@ -80,9 +80,16 @@ impl Node {
             .actors
             .iter()
             .map(|actor| hash((actor.name, actor.held, actor.hash)));
+        // Who has passed over a cancelled task shows only in the counters, if there are any.
+        let is_counting = self.pool.tallies.counts != Counts::default();
+        let pool = if is_counting {
+            self.counted(i32::min)
+        } else {
+            self.pool
+        };
         hash((
             self.position,
-            self.pool,
+            pool,
             store,
             actors.fold(0, u64::wrapping_add),
         ))
