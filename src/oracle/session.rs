@@ -111,22 +111,28 @@ impl<'a> Session<'a> {
     /// Records events until the adapter has done what it was told and believes that the pool has
     /// stopped. Returns whether the pool is idle, if the adapter can tell.
     pub fn sync(&mut self, expire: bool) -> Result<Option<bool>, Error> {
-        self.send(Command::Sync { expire });
-        let idle = self.answer("sync", |message| match message {
-            Message::Synced { idle } => Some(*idle),
-            _ => None,
-        })?;
-        // Nothing in the pool can keep a client from beginning a call.
         let began = Instant::now();
-        while let Some((number, _)) =
-            (self.clients.iter()).find(|(_, it)| !it.calls.is_empty() && !it.has_begun)
-        {
-            let cause = format!("c{number} did not make its call within {:?}", self.timeout);
-            if !self.listen(self.timeout.saturating_sub(began.elapsed()))? {
-                return Err(self.broken(cause));
+        loop {
+            self.send(Command::Sync { expire });
+            let idle = self.answer("sync", |message| match message {
+                Message::Synced { idle } => Some(*idle),
+                _ => None,
+            })?;
+            // Nothing in the pool can keep a client from beginning a call. The adapter need not
+            // flush that event, so it is asked again.
+            let mut clients = self.clients.iter();
+            let Some((number, _)) = clients.find(|(_, it)| !it.calls.is_empty() && !it.has_begun)
+            else {
+                return Ok(idle);
+            };
+            if began.elapsed() > self.timeout {
+                return Err(self.broken(format!(
+                    "c{number} did not make its call within {:?}",
+                    self.timeout
+                )));
             }
+            self.listen(Duration::from_millis(1))?;
         }
-        Ok(idle)
     }
 
     pub fn end(&mut self) -> Result<(), Error> {
