@@ -1,11 +1,14 @@
 //! What `conform`, `replay` and `check` share: the target, the profile and the reports.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use clap::ValueEnum;
+use clap::builder::{EnumValueParser, PossibleValue, TypedValueParser};
+use clap::error::{ContextKind, ContextValue};
 use poolspec::oracle::{Conclusion, Oracle, Summary, Target, kill_adapters_and_exit};
 use poolspec::spec::{History, Profile};
 
@@ -14,7 +17,7 @@ use super::{Exit, Result, in_file, profile_parser};
 /// The status of a process that Ctrl-C has ended.
 const INTERRUPTED: i32 = 130;
 
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, ValueEnum)]
 enum Embedded {
     /// This crate's executor
     #[default]
@@ -26,10 +29,38 @@ enum Embedded {
     Python,
 }
 
+/// Adds a tip for whoever gives an adapter's command in place of a target.
+#[derive(Clone)]
+struct EmbeddedParser;
+
+impl TypedValueParser for EmbeddedParser {
+    type Value = Embedded;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        arg: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> std::result::Result<Embedded, clap::Error> {
+        EnumValueParser::new()
+            .parse_ref(command, arg, value)
+            .map_err(|mut error| {
+                let tip = "for an adapter of your own, put its command after --".into();
+                error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip]));
+                error
+            })
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        let targets = Embedded::value_variants().iter();
+        Some(Box::new(targets.filter_map(ValueEnum::to_possible_value)))
+    }
+}
+
 #[derive(clap::Args)]
 pub struct TargetArgs {
     /// The pool to judge [default: self]
-    #[arg(ignore_case = true)]
+    #[arg(ignore_case = true, value_parser = EmbeddedParser)]
     target: Option<Embedded>,
     /// Any other adapter, and its arguments
     #[arg(last = true, conflicts_with = "target")]

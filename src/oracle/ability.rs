@@ -93,7 +93,10 @@ impl TryFrom<Vec<String>> for Abilities {
     fn try_from(words: Vec<String>) -> Result<Self, String> {
         let abilities = Self(words.into_iter().collect());
         match Self::all().lacks(&abilities).first() {
-            Some(unknown) => Err(format!("{unknown:?} is not an ability")),
+            Some(unknown) => {
+                let known = Self::all().iter().collect::<Vec<_>>().join(", ");
+                Err(format!("{unknown:?} is not an ability: expected {known}"))
+            }
             None => Ok(abilities),
         }
     }

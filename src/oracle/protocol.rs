@@ -130,7 +130,10 @@ impl Message {
         });
         parsed.map_err(|error| {
             let start: String = line.chars().take(200).collect();
-            format!("it printed {start:?}, which is not a message: {error}")
+            let error = error.to_string().replace(" at line 1 column", " at column");
+            super::report::printable(&format!(
+                "a line is not a message: {error}\nThe line: {start}"
+            ))
         })
     }
 }

@@ -65,7 +65,11 @@ fn a_hang_is_timed_out() {
 
 #[test]
 fn garbage_is_quoted() {
-    is_refused("20s", "echo starting up; sleep 100", "\"starting up\"");
+    is_refused(
+        "20s",
+        "echo starting up; sleep 100",
+        "The line: starting up",
+    );
     is_refused("20s", r"printf '\377\n'; sleep 100", "not UTF-8");
     is_refused(
         "20s",

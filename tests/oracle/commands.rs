@@ -102,10 +102,7 @@ fn check_tells_a_known_hole_from_a_violation() {
     let text = folder.exits(0, "check --profile jdk run.jsonl");
     assert!(text.contains("known hole H01"), "{text}");
     let text = folder.exits(1, "check run.jsonl --html page.html --junit junit.xml");
-    assert!(
-        text.contains("seen:") && text.contains("allowed:"),
-        "{text}"
-    );
+    assert!(text.contains("seen:") && text.contains("FAILED"), "{text}");
     assert!(folder.read("page.html").contains(r#"class="wrong""#));
     assert!(folder.read("junit.xml").contains(r#"failures="1""#));
 }
@@ -156,4 +153,12 @@ fn vectors_give_the_allowed_results() {
     );
     assert_eq!(lifo["start_orders"], serde_json::json!([[1, 4, 3, 2]]));
     assert!(cases.len() > 100, "{}", cases.len());
+}
+
+#[test]
+fn a_command_in_place_of_a_target_gets_a_tip() {
+    for arguments in ["conform ./adapter.py", "conform python3 adapter.py"] {
+        let text = Folder::with("unused", "").exits(2, arguments);
+        assert!(text.contains("-- ") || text.contains("after --"), "{text}");
+    }
 }

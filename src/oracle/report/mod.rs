@@ -14,7 +14,7 @@ use crate::spec::{FORMAT_VERSION, Hole, Profile, Rule};
 use lanes::Lanes;
 
 /// Text from an adapter, with nothing in it that a terminal would obey.
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     let is_safe = |c: char| !c.is_control() || c == '\n' || c == '\t';
     text.chars()
         .map(|c| if is_safe(c) { c } else { '\u{fffd}' })
@@ -79,7 +79,11 @@ impl<'a> Shown<'a> {
             pool: scenario.pool.to_string(),
             steps: scenario.steps.iter().map(ToString::to_string).collect(),
             seen: &violation.seen,
-            allowed: &violation.allowed,
+            // All that a broken guarantee allows is itself, and the heading has that.
+            allowed: violation
+                .allowed
+                .strip_suffix(&[violation.rule.summary().to_owned()])
+                .unwrap_or(&violation.allowed),
             lanes: Lanes::new(finding),
             text: String::new(),
         };
@@ -96,7 +100,9 @@ impl fmt::Display for Shown<'_> {
             writeln!(f, "  steps:   {}", self.steps.join("\n           "))?;
         }
         writeln!(f, "  seen:    {}", self.seen)?;
-        writeln!(f, "  allowed: {}", self.allowed.join("\n       or: "))?;
+        if !self.allowed.is_empty() {
+            writeln!(f, "  allowed: {}", self.allowed.join("\n       or: "))?;
+        }
 
         let mut table = table();
         table.set_header(
@@ -238,16 +244,13 @@ impl Summary {
     }
 }
 
-/// Failures in full, known holes in a line each, coverage, and then the verdict.
+/// What matters most comes last: coverage, known holes in a line each, failures, the verdict.
 impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (full, brief): (Vec<_>, Vec<_>) = self
             .findings
             .iter()
             .partition(|finding| self.counts(finding) || self.scenarios() <= 1);
-        for finding in full {
-            writeln!(f, "{}", Shown::new(self, finding).text)?;
-        }
         let rules = self.rules();
         if !rules.is_empty() {
             let mut table = table();
@@ -263,15 +266,18 @@ impl fmt::Display for Summary {
                 table.trim_fmt()
             )?;
         }
+        self.notes()
+            .iter()
+            .try_for_each(|note| writeln!(f, "{note}"))?;
         for finding in brief {
             let Shown {
                 standing, heading, ..
             } = Shown::new(self, finding);
             writeln!(f, "{standing} {heading}")?;
         }
-        self.notes()
-            .iter()
-            .try_for_each(|note| writeln!(f, "{note}"))?;
-        f.write_str(&self.verdict())
+        for finding in full {
+            write!(f, "\n{}", Shown::new(self, finding).text)?;
+        }
+        write!(f, "\n{}", self.verdict())
     }
 }
