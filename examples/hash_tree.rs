@@ -8,7 +8,6 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use poolspec::{Completions, JoinError, Queue, ThreadPool};
 use sha2::{Digest, Sha256};
@@ -45,7 +44,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
                 (entry.into_path(), digest)
             })?);
         }
-        while let Some(done) = hashing.next_timeout(Duration::ZERO) {
+        while let Some(done) = hashing.try_next() {
             all_read &= report(done)?;
         }
     }

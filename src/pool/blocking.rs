@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::policy::run_on_caller;
 use super::{Admission, Cause, Rejected, ThreadPool};
 use crate::sync::{Backend, Time};
 use crate::task::Job;
@@ -12,7 +11,8 @@ impl<B: Backend> ThreadPool<B> {
     /// Like [`execute`](Self::execute), but while the pool is full it waits instead of asking the
     /// policy.
     ///
-    /// A task of this pool might be waiting for itself, so there the new task runs on the spot.
+    /// A task of this pool might be waiting for itself, so there the new task runs on the spot,
+    /// as a nested call. A task that keeps submitting itself should use `execute` instead.
     ///
     /// ```
     /// use poolspec::{Queue, ThreadPool};
@@ -55,7 +55,7 @@ impl<B: Backend> ThreadPool<B> {
     #[cold]
     fn await_room(&self, job: Job, deadline: Time) -> Result<Admission, Rejected> {
         if deadline == Time::NEVER && self.core().is_own_thread() {
-            return Ok(run_on_caller::<B>(job));
+            return Ok(self.core().run_on_caller(job));
         }
         let unplaced = Cell::new(Some(job));
         let attempt = || match self.try_execute(unplaced.take()?) {

@@ -43,6 +43,9 @@ impl<B: Backend> ThreadPool<B> {
 
     /// Has the pool run `task` once `delay` has passed. It needs [`Queue::delay`](crate::Queue).
     ///
+    /// Shutting down or dropping the pool waits for the task however long the delay, unless it is
+    /// [removed](Self::remove). [`ScheduledPool`](crate::ScheduledPool) has policies for that.
+    ///
     /// # Errors
     /// Gives the task back, with the cause. The policy is not asked.
     pub fn execute_after(&self, delay: Duration, task: impl Into<Job>) -> Result<TaskId, Rejected> {

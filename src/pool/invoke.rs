@@ -19,7 +19,7 @@ impl<B: Backend> ThreadPool<B> {
         T: Send + 'static,
         F: FnOnce() -> T + Send + 'static,
     {
-        self.launch(tasks.into_iter().map(|work| |_: &Token<'_>| work()))
+        self.submit_all_by(tasks, Time::NEVER)
     }
 
     /// Runs every task, and returns the results in the order of the tasks (HND-6).
@@ -58,7 +58,7 @@ impl<B: Backend> ThreadPool<B> {
         F: FnOnce() -> T + Send + 'static,
     {
         let deadline = Time::after::<B>(timeout);
-        let mut running = self.submit_all(tasks)?;
+        let mut running = self.submit_all_by(tasks, deadline)?;
         let mut results: Vec<_> = std::iter::from_fn(|| running.next_by(deadline)).collect();
         running.cancel_all();
         results.extend(running);
@@ -110,35 +110,63 @@ impl<B: Backend> ThreadPool<B> {
         F: FnOnce(&Token<'_>) -> T + Send + 'static,
     {
         let deadline = Time::after::<B>(timeout);
-        let mut running = self.launch(tasks).map_err(InvokeError::Rejected)?;
+        let (mut tasks, mut running) = (tasks.into_iter().fuse(), Completions::new());
         let mut outcome = Err(InvokeError::NoTasks);
-        while outcome.is_err() && !running.is_empty() {
-            let Some((_, result)) = running.next_by(deadline) else {
-                outcome = Err(InvokeError::TimedOut);
+        while outcome.is_err() {
+            // A submission can take long, as when the policy runs the task here.
+            let result = if let Some((_, result)) = running.try_next() {
+                result
+            } else if let Some(work) = tasks.next() {
+                self.launch(work, &mut running, deadline)
+                    .map_err(InvokeError::Rejected)?;
+                continue;
+            } else if running.is_empty() {
                 break;
+            } else {
+                running
+                    .next_by(deadline)
+                    .map_or(Err(JoinError::Cancelled), |(_, result)| result)
             };
-            outcome = result.map_err(InvokeError::AllFailed);
+            outcome = match result {
+                // Only the deadline cancels, since nobody else has the handles.
+                Err(JoinError::Cancelled) => {
+                    outcome = Err(InvokeError::TimedOut);
+                    break;
+                }
+                result => result.map_err(InvokeError::AllFailed),
+            };
         }
         running.cancel_all();
         outcome
     }
 
-    fn launch<T, F>(
+    fn submit_all_by<T: Send + 'static>(
         &self,
-        tasks: impl IntoIterator<Item = F>,
-    ) -> Result<Completions<T, B>, Rejected>
-    where
-        T: Send + 'static,
-        F: FnOnce(&Token<'_>) -> T + Send + 'static,
-    {
+        tasks: impl IntoIterator<Item = impl FnOnce() -> T + Send + 'static>,
+        deadline: Time,
+    ) -> Result<Completions<T, B>, Rejected> {
         let mut running = Completions::new();
         for work in tasks {
-            let (job, handle) = self.prepare(work);
-            let index = running.push(handle);
-            // The refused task stays runnable for whoever gets it back.
-            self.execute(job)
-                .inspect_err(|_| running.cancel_before(index))?;
+            self.launch(|_| work(), &mut running, deadline)?;
         }
         Ok(running)
+    }
+
+    /// Adds a task to `running`. Past the deadline it is cancelled rather than submitted.
+    fn launch<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Token<'_>) -> T + Send + 'static,
+        running: &mut Completions<T, B>,
+        deadline: Time,
+    ) -> Result<(), Rejected> {
+        let (job, handle) = self.prepare(work);
+        let index = running.push(handle);
+        if deadline.has_passed::<B>() {
+            job.cancel();
+            return Ok(());
+        }
+        // The refused task stays runnable for whoever gets it back.
+        let admitted = self.execute(job).map(drop);
+        admitted.inspect_err(|_| running.cancel_before(index))
     }
 }

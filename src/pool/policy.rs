@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::execute::Refusal;
 use super::{Admission, Rejected, ThreadPool};
 use crate::sync::{Backend, Mutex, Std};
-use crate::task::{Job, Token};
+use crate::task::Job;
 
 type Handler<B> = dyn Fn(Rejected, &ThreadPool<B>) -> Result<Admission, Rejected> + Send + Sync;
 
@@ -71,7 +71,7 @@ impl<B: Backend> ThreadPool<B> {
             Policy::Abort => Err(rejected),
             // Repair P02: the JDK drops the task here without a word.
             Policy::CallerRuns if self.is_shutdown() => Err(rejected.for_shutdown()),
-            Policy::CallerRuns => Ok(run_on_caller::<B>(rejected.into_job())),
+            Policy::CallerRuns => Ok(self.core().run_on_caller(rejected.into_job())),
             Policy::Discard => Ok(self.discard(rejected.into_job())),
             Policy::DiscardOldest => self.discard_oldest(rejected.into_job()),
             Policy::Custom(handler) => handler(rejected, self),
@@ -98,11 +98,6 @@ impl<B: Backend> ThreadPool<B> {
         }
         Ok(self.discard(job))
     }
-}
-
-pub(super) fn run_on_caller<B: Backend>(mut job: Job) -> Admission {
-    job.run_with(&Token::new::<B>(None));
-    Admission::RanOnCaller
 }
 
 impl<B: Backend> Clone for Policy<B> {

@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
+use rustc_hash::FxHashSet;
 
 use super::ctl::Snapshot;
 use super::{RunState, ThreadPool};
@@ -52,15 +53,13 @@ impl<B: Backend> Worker<B> {
     }
 }
 
-struct Entry<B: Backend> {
-    progress: Progress<B>,
-    /// The worker's thread, once a task has slept on its token there.
-    sleeper: Option<B::Thread>,
-}
-
 /// What the main lock guards.
 pub(super) struct Roster<B: Backend> {
-    workers: BTreeMap<u64, Entry<B>>,
+    workers: BTreeMap<u64, Progress<B>>,
+    /// The workers' threads on which a task has slept on its token.
+    sleepers: FxHashSet<B::Thread>,
+    /// The thread that runs the terminated hook.
+    pub tidier: Option<B::Thread>,
     enrolled: u64,
     largest: usize,
     completed_by_departed: u64,
@@ -72,6 +71,8 @@ impl<B: Backend> Hash for Roster<B> {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         let Self {
             workers,
+            sleepers,
+            tidier,
             enrolled,
             largest,
             completed_by_departed,
@@ -79,9 +80,8 @@ impl<B: Backend> Hash for Roster<B> {
         } = self;
         (enrolled, largest, completed_by_departed, start_has_failed).hash(hasher);
         // A worker's number says which counter is its own.
-        for (number, entry) in workers {
-            (number, &entry.sleeper).hash(hasher);
-        }
+        Vec::from_iter(workers.keys()).hash(hasher);
+        (Vec::from_iter(sleepers), tidier).hash(hasher);
     }
 }
 
@@ -89,6 +89,8 @@ impl<B: Backend> Roster<B> {
     pub fn new() -> Self {
         Self {
             workers: BTreeMap::new(),
+            sleepers: FxHashSet::default(),
+            tidier: None,
             enrolled: 0,
             largest: 0,
             completed_by_departed: 0,
@@ -102,28 +104,24 @@ impl<B: Backend> Roster<B> {
             number: self.enrolled,
             progress: Arc::new(CachePadded::new(Atomic::new(0))),
         };
-        let entry = Entry {
-            progress: Arc::clone(&worker.progress),
-            sleeper: None,
-        };
-        self.workers.insert(worker.number, entry);
+        self.workers
+            .insert(worker.number, Arc::clone(&worker.progress));
         self.largest = self.largest.max(self.pool_size(ctl));
         worker
     }
 
     pub fn strike(&mut self, worker: &Worker<B>) {
         self.workers.remove(&worker.number);
+        self.sleepers.remove(&B::current());
         self.completed_by_departed += worker.progress.load() / 2;
     }
 
-    pub fn wake_at_stop(&mut self, worker: &Worker<B>) {
-        let entry = self.workers.entry(worker.number);
-        entry.and_modify(|entry| entry.sleeper = Some(B::current()));
+    pub fn wake_at_stop(&mut self) {
+        self.sleepers.insert(B::current());
     }
 
     pub fn wake_sleeping_tasks(&self) {
-        let sleepers = self.workers.values().filter_map(|it| it.sleeper.as_ref());
-        sleepers.for_each(B::unpark);
+        self.sleepers.iter().for_each(B::unpark);
     }
 
     /// A worker frees its slot before it is struck off, and its successor may register in between.
@@ -141,8 +139,7 @@ impl<B: Backend> ThreadPool<B> {
         let ctl = core.ctl.load();
         let (pool_size, largest) = (roster.pool_size(ctl), roster.largest);
         let (mut active, mut completed) = (0, roster.completed_by_departed);
-        for entry in roster.workers.values() {
-            let progress = entry.progress.load();
+        for progress in roster.workers.values().map(|counter| counter.load()) {
             active += progress % 2;
             completed += progress / 2;
         }

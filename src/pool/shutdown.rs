@@ -111,13 +111,15 @@ impl<B: Backend> Core<B> {
                 // one; it calls this as it leaves, and so wakes the next.
                 return self.queue.alert_one();
             }
-            let _after_shutdown_now_has_drained = self.main.lock();
+            // The lock keeps this from coming between a `shutdown_now` and its drain.
+            let mut roster = self.main.lock();
             if self.ctl.try_begin_tidying(ctl).is_ok() {
+                roster.tidier = Some(B::current());
                 break;
             }
         }
         // LIFE-4. No lock is held, so the hook may call the pool.
-        self.as_own_thread(|| self.hooks.terminated());
+        self.hooks.terminated();
         self.ctl.advance(RunState::Terminated);
         self.termination.notify_all();
     }
@@ -129,7 +131,7 @@ impl<B: Backend> Core<B> {
     /// While it waits, this also gives workers to a backlog that failed starts have left short
     /// (SHUT-6). After each such try that has not ended the wait, it calls `last_resort`.
     fn await_termination(self: &Arc<Self>, deadline: Time, last_resort: impl Fn()) -> bool {
-        if self.is_own_thread() {
+        if self.is_own_thread() || self.is_in_terminated_hook() {
             return self.is_terminated(); // repair V06
         }
         let terminated = || self.is_terminated().then_some(true);
@@ -160,7 +162,9 @@ impl<B: Backend> Core<B> {
             // With no handle left, nobody can stop the pool, so this does not fail.
             && let Some(worker) = self.register()
         {
-            self.as_own_thread(|| self.run_worker(&worker, None));
+            let employer = B::replace_employer(self.id);
+            self.run_worker(&worker, None);
+            B::replace_employer(employer);
         }
     }
 
@@ -170,10 +174,9 @@ impl<B: Backend> Core<B> {
         employer == self.id
     }
 
-    fn as_own_thread(&self, action: impl FnOnce()) {
-        let employer = B::replace_employer(self.id);
-        action();
-        B::replace_employer(employer);
+    fn is_in_terminated_hook(&self) -> bool {
+        self.ctl.load().state() == RunState::Tidying
+            && self.main.lock().tidier == Some(B::current())
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::add_worker::Bound;
 use super::roster::Worker;
-use super::{Core, RunState};
+use super::{Admission, Core, RunState};
 use crate::queue::{Listener, Taken};
 use crate::sync::{Backend, Mutex};
 use crate::task::{Interrupt, Job, Token};
@@ -21,8 +21,7 @@ enum Exit {
 impl<B: Backend> Core<B> {
     /// WRK-5.
     pub(super) fn run_worker(self: &Arc<Self>, worker: &Worker<B>, first: Option<Job>) {
-        let stop = Stop { core: self, worker };
-        let token = Token::new::<B>(Some(&stop));
+        let token = Token::new::<B>(Some(&**self));
         let mut listener = Listener::default();
         let mut survived = first.is_none_or(|job| self.run_task(worker, job, &token));
         while survived && let Some(job) = self.get_task(&mut listener) {
@@ -42,6 +41,14 @@ impl<B: Backend> Core<B> {
         let survived = self.hooks.run_between(job, token);
         worker.toggle_active();
         survived
+    }
+
+    /// Runs a task that the pool had no place for. On one of the pool's own threads it holds a
+    /// worker up, and so must see `shutdown_now` as that worker's task does.
+    pub(super) fn run_on_caller(&self, mut job: Job) -> Admission {
+        let stop = self.is_own_thread().then_some(self as &dyn Interrupt);
+        job.run_with(&Token::new::<B>(stop));
+        Admission::RanOnCaller
     }
 
     /// The worker's next task. Gives `None`, with the worker's slot freed, if:
@@ -110,17 +117,12 @@ impl<B: Backend> Core<B> {
 }
 
 /// How a running task sees `shutdown_now` (SHUT-3).
-struct Stop<'a, B: Backend> {
-    core: &'a Core<B>,
-    worker: &'a Worker<B>,
-}
-
-impl<B: Backend> Interrupt for Stop<'_, B> {
+impl<B: Backend> Interrupt for Core<B> {
     fn is_raised(&self) -> bool {
-        self.core.ctl.load().state() >= RunState::Stop
+        self.ctl.load().state() >= RunState::Stop
     }
 
     fn watch(&self) {
-        self.core.main.lock().wake_at_stop(self.worker);
+        self.main.lock().wake_at_stop();
     }
 }

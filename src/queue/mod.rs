@@ -42,12 +42,13 @@ enum Kind {
     Priority(usize),
     Delay,
     HandOff(Pick),
+    Custom(Box<dyn TaskQueue>),
     Ready(Arc<dyn TaskQueue>),
 }
 
 impl Queue {
-    /// First in, first out, and never full, so the pool never grows past its core size. This is
-    /// the default.
+    /// First in, first out, and never full, so load never grows the pool past its core size. This
+    /// is the default.
     pub fn unbounded() -> Self {
         Self::bounded(usize::MAX)
     }
@@ -97,7 +98,7 @@ impl Queue {
 
     /// A queue of your own.
     pub fn custom(queue: impl TaskQueue) -> Self {
-        Self::shared(Arc::new(custom::Contained(queue)))
+        Self(Kind::Custom(Box::new(queue)))
     }
 
     pub(crate) fn shared(store: Arc<dyn TaskQueue>) -> Self {
@@ -116,6 +117,7 @@ impl Queue {
             Kind::Delay => (Arc::new(Delay::<B>::default()), None),
             // The store is there only for tasks that are put back (WRK-11).
             Kind::HandOff(pick) => (Arc::new(Lifo::<B>::new(0)), Some(pick)),
+            Kind::Custom(queue) => (Arc::new(custom::Contained::<B>::new(queue)), None),
             Kind::Ready(store) => (store, None),
         };
         WorkQueue::new(Store::Other(store), hand_off)
@@ -134,10 +136,10 @@ impl fmt::Debug for Queue {
             Kind::Fifo(capacity) => ("Fifo", capacity),
             Kind::Lifo(capacity) => ("Lifo", capacity),
             Kind::Priority(capacity) => ("Priority", capacity),
-            Kind::Delay => return f.write_str("Delay"),
+            Kind::Delay | Kind::Ready(_) => return f.write_str("Delay"),
             Kind::HandOff(Pick::Newest) => return f.write_str("HandOff"),
             Kind::HandOff(Pick::Oldest) => return f.write_str("FairHandOff"),
-            Kind::Ready(_) => return f.write_str("Custom"),
+            Kind::Custom(_) => return f.write_str("Custom"),
         };
         f.debug_tuple(name).field(&capacity).finish()
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, VecDeque};
 use super::line;
 use super::{Polled, TaskQueue};
 use crate::sync::{Backend, Mutex, Std};
-use crate::task::Job;
+use crate::task::{Job, TaskId};
 
 /// The queue behind [`Queue::priority`](super::Queue::priority). When full, it evicts the oldest
 /// task of the lowest priority.
@@ -79,6 +79,20 @@ impl<B: Backend> TaskQueue for Priority<B> {
 
     fn len(&self) -> usize {
         self.levels.lock().len
+    }
+
+    fn remove(&self, id: TaskId) -> Option<Job> {
+        let mut levels = self.levels.lock();
+        let job = levels
+            .lines
+            .values_mut()
+            .rev()
+            .find_map(|line| line::remove(line, id))?;
+        if levels.lines[&job.priority()].is_empty() {
+            levels.lines.remove(&job.priority());
+        }
+        levels.len -= 1;
+        Some(job)
     }
 
     fn evict(&self) -> Option<Job> {

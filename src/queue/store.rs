@@ -40,7 +40,8 @@ impl From<Option<Job>> for Polled {
 /// - A task that goes in comes out exactly once, and is never dropped inside.
 /// - `poll` gives [`Polled::Empty`] only if `len` would give 0.
 /// - No method calls the pool. A panic in `offer` reaches the submitter; after any other, the pool
-///   goes on as if the method had found nothing. A task that the method was holding is lost.
+///   goes on as if the method had found nothing, and polls again a little later. It cannot save a
+///   task that a broken queue holds.
 ///
 /// ```
 /// use std::sync::Mutex;
@@ -110,7 +111,7 @@ pub trait TaskQueue: Send + Sync + 'static {
     /// go first, and go in even if the queue is full.
     ///
     /// # Errors
-    /// A task that is given back is discarded.
+    /// A task that is given back is kept beside the queue, and runs first.
     fn restore(&self, job: Job) -> Result<(), Job> {
         self.offer(job)
     }

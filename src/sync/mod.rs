@@ -38,7 +38,7 @@ pub trait Backend: Sized + Send + Sync + 'static {
     /// A 64-bit atomic.
     type AtomicU64: Atomic<u64>;
     /// Names a thread, so that another can wake it.
-    type Thread: Clone + PartialEq + Hash + Send + Sync + 'static;
+    type Thread: Clone + Eq + Hash + Send + Sync + 'static;
 
     /// Runs `body(payload)` on a new thread.
     ///

@@ -30,6 +30,8 @@ impl PartialEq for Thread {
     }
 }
 
+impl Eq for Thread {}
+
 impl Hash for Thread {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         self.0.id().hash(hasher);

@@ -85,7 +85,7 @@ impl<B: Backend> Signal<B> {
             let found = attempt();
             if found.is_none() && waiter.sleep(deadline).is_some() {
                 // Steady notifications must not keep a waiter past its deadline.
-                if deadline != Time::NEVER && B::now() >= deadline {
+                if deadline.has_passed::<B>() {
                     return attempt();
                 }
                 continue;

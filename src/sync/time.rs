@@ -31,6 +31,11 @@ impl Time {
         B::now() + delay
     }
 
+    /// Whether the clock has reached this instant. [`Time::NEVER`] does not read the clock.
+    pub fn has_passed<B: Backend>(self) -> bool {
+        self != Self::NEVER && B::now() >= self
+    }
+
     /// How long after `earlier` this is; zero if it is not after.
     pub const fn since(self, earlier: Self) -> Duration {
         Duration::from_nanos(self.0.saturating_sub(earlier.0))

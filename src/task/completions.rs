@@ -83,6 +83,13 @@ impl<T: Send + 'static, B: Backend> Completions<T, B> {
         self.pending.is_empty()
     }
 
+    /// Like [`next`](Iterator::next), but gives `None` rather than wait.
+    pub fn try_next(&mut self) -> Option<(usize, Result<T, JoinError>)> {
+        let index = self.arrivals.order.lock().pop_front()?;
+        let (handle, early) = self.pending.remove(&index)?;
+        Some((index, early.unwrap_or_else(|| handle.join())))
+    }
+
     /// Like [`next`](Iterator::next), but also gives `None` once `timeout` has passed.
     pub fn next_timeout(&mut self, timeout: Duration) -> Option<(usize, Result<T, JoinError>)> {
         self.next_by(Time::after::<B>(timeout))
@@ -104,10 +111,9 @@ impl<T: Send + 'static, B: Backend> Completions<T, B> {
         if self.is_empty() {
             return None;
         }
-        let arrived = || self.arrivals.order.lock().pop_front();
-        let index = arrived().or_else(|| self.arrivals.signal.wait_for(deadline, arrived))?;
-        let (handle, early) = self.pending.remove(&index)?;
-        Some((index, early.unwrap_or_else(|| handle.join())))
+        let arrivals = Arc::clone(&self.arrivals);
+        self.try_next()
+            .or_else(|| arrivals.signal.wait_for(deadline, || self.try_next()))
     }
 }
 

@@ -112,3 +112,20 @@ fn many_submitters_squeeze_through_a_small_queue() {
         });
     }
 }
+
+#[test]
+fn shutdown_now_reaches_a_task_that_a_worker_runs_on_the_spot() {
+    let pool = Builder::<Manual>::new()
+        .core_size(1)
+        .queue(Queue::hand_off())
+        .build()
+        .unwrap();
+    let (job, nested) = pool.prepare(|token| token.sleep(Duration::MAX));
+    let inner = pool.clone();
+    pool.execute(move || drop(inner.execute_blocking(job)))
+        .unwrap();
+    clock::await_parked(1, None);
+    pool.shutdown_now();
+    eventually(|| nested.is_finished());
+    assert!(nested.join().unwrap().is_err());
+}

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::thread;
+use std::time::Duration;
 
 use poolspec::{Admission, Cause, JoinError, Policy, Queue, ThreadPool, ThreadSpec};
 
@@ -124,7 +125,7 @@ fn a_waiter_keeps_trying_to_give_a_stranded_backlog_a_worker() {
     let (pool, refusals, log) = stranded();
     refusals.set(4);
     pool.shutdown();
-    assert!(!pool.await_termination(std::time::Duration::ZERO));
+    assert!(!pool.await_termination(Duration::ZERO));
     assert!(pool.await_termination(PATIENCE));
     assert_eq!(log.entries(), ["stranded"]);
 }
@@ -167,6 +168,7 @@ fn f06_a_first_task_survives_its_threads_start_up_and_keeps_its_place() {
         Queue::bounded_lifo(1),
         Queue::bounded_priority(1),
         Queue::delay(),
+        spied(1, |_| ()),
     ] {
         let ((pool, gate), log) = (stumbling(queue, 1), Log::new());
         pool.execute(log.task("first")).unwrap();
@@ -178,12 +180,25 @@ fn f06_a_first_task_survives_its_threads_start_up_and_keeps_its_place() {
 }
 
 #[test]
-fn f06_also_where_the_queue_holds_nothing_or_is_the_users() {
-    for queue in [Queue::hand_off(), spied(1, |_| ())] {
-        let (pool, gate) = stumbling(queue, 1);
-        gate.open();
-        assert_eq!(pool.submit(|| 1).unwrap().join().unwrap(), 1);
-    }
+fn f06_also_where_the_queue_holds_nothing() {
+    let (pool, gate) = stumbling(Queue::hand_off(), 1);
+    gate.open();
+    assert_eq!(pool.submit(|| 1).unwrap().join().unwrap(), 1);
+}
+
+#[test]
+fn a_task_that_a_users_queue_will_not_take_back_still_counts_as_queued() {
+    let (pool, gate) = stumbling(spied(2, |_| ()), usize::MAX);
+    let ids = [(); 3].map(|()| pool.submit(|| ()).unwrap().id());
+    gate.open();
+    eventually(|| pool.stats().queued == 3);
+    assert_eq!(pool.queued(), ids);
+    assert!(
+        ids.iter()
+            .rev()
+            .all(|&id| !pool.await_termination(Duration::ZERO) && pool.remove(id).is_some())
+    );
+    assert_eq!(pool.stats().queued, 0);
 }
 
 #[test]

@@ -239,3 +239,35 @@ fn h09_invoke_any_does_not_wait_for_tasks_that_shutdown_now_took() {
     });
     gate.open();
 }
+
+#[test]
+fn a_deadline_or_a_winner_also_ends_the_submitting() {
+    let builder = Builder::<Manual>::new()
+        .core_size(1)
+        .queue(Queue::hand_off());
+    let pool = builder
+        .policy(poolspec::Policy::CallerRuns)
+        .build()
+        .unwrap();
+    let gate = occupy(&pool);
+    let takes_a_second = || (clock::advance(1), clock::now()).1;
+
+    let results = pool
+        .invoke_all_timeout([takes_a_second; 3], 2 * SECOND)
+        .unwrap();
+    assert!(matches!(
+        results[..],
+        [Ok(1), Ok(2), Err(JoinError::Cancelled)]
+    ));
+    assert_eq!(
+        (pool.invoke_any([takes_a_second; 3]).unwrap(), clock::now()),
+        (3, 3)
+    );
+    let failures = [move || (takes_a_second(), fail()).1; 9];
+    assert!(matches!(
+        pool.invoke_any_timeout(failures, 2 * SECOND),
+        Err(InvokeError::TimedOut)
+    ));
+    assert_eq!(clock::now(), 5);
+    gate.open();
+}

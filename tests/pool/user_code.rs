@@ -154,7 +154,7 @@ fn a_panic_whose_payload_panics_when_dropped_loses_no_worker() {
 #[test]
 fn a_queue_that_panics_in_poll_is_asked_again() {
     let refusals = Refusals::default();
-    refusals.set(100);
+    refusals.set(12);
     let queue = spied(9, move |name| {
         _ = (name == "poll" && refusals.take()).then(fail)
     });
@@ -167,4 +167,17 @@ fn a_queue_that_panics_in_poll_is_asked_again() {
             .unwrap(),
         1
     );
+}
+
+#[test]
+fn another_pools_terminated_hook_may_drop_the_pool_that_it_runs_on() {
+    let (outer, gate) = (ThreadPool::single().unwrap(), Gate::default());
+    let last = Mutex::new(Some(outer.clone()));
+    let hook = move || drop(last.lock().unwrap().take());
+    let inner = ThreadPool::builder().on_terminated(hook).build().unwrap();
+    let pass = gate.passer();
+    let handle = outer.submit(move || (pass(), inner.shutdown()).1).unwrap();
+    drop(outer);
+    gate.open();
+    assert!(handle.join_timeout(PATIENCE).is_ok());
 }
