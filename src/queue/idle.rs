@@ -152,3 +152,28 @@ impl<B: Backend> Idle<B> {
 fn all_asleep(census: u64) -> bool {
     (SLEEPER..SEARCHER).contains(&census)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sync::Std;
+
+    #[test]
+    fn the_census_follows_each_worker() {
+        let (idle, mut listener) = (Idle::<Std>::new(), Listener::default());
+        let [first, second] = [(); 2].map(|()| {
+            idle.start_searching();
+            idle.lie_down(&mut listener).unwrap()
+        });
+        assert_eq!(Atomic::load(&*idle.census), 2 * SLEEPER);
+
+        // One searcher is enough, however many tasks come.
+        (0..2).for_each(|_| idle.ensure_searcher());
+        assert!(second.collect().is_some() && first.collect().is_none());
+        assert!(idle.stop_searching());
+
+        assert!(idle.get_up(&first).is_none());
+        assert!(!idle.stop_searching());
+        assert_eq!(Atomic::load(&*idle.census), 0);
+    }
+}

@@ -48,14 +48,22 @@ fn a_blocked_submitter_goes_on_when_a_task_is_removed_or_the_pool_may_grow() {
 
 #[test]
 fn purging_wakes_a_blocked_submitter() {
-    let pool = pool(1, 1, Queue::bounded(1));
-    let gate = occupy(&pool);
-    pool.submit(|| ()).unwrap().cancel();
-    thread::scope(|scope| {
-        let submitter = scope.spawn(|| pool.submit_timeout(|| 1, PATIENCE));
-        assert_eq!(pool.purge(), 1);
-        assert!(submitter.join().unwrap().is_ok());
+    let [pool, other] = [(); 2].map(|()| {
+        Builder::<Manual>::new()
+            .core_size(1)
+            .queue(Queue::bounded(1))
+            .build()
+            .unwrap()
     });
+    let (gate, inner) = (occupy(&pool), pool.clone());
+    pool.submit(|| ()).unwrap().cancel();
+    let submitter = other
+        .submit(move || inner.execute_blocking(|| ()).is_ok())
+        .unwrap();
+    clock::await_parked(1, None);
+    assert_eq!(pool.purge(), 1);
+    eventually(|| submitter.is_finished());
+    assert!(submitter.join().unwrap());
     gate.open();
 }
 

@@ -219,3 +219,11 @@ fn a_start_up_panic_in_a_stopped_pool_resolves_the_handle() {
     gate.open();
     assert!(matches!(handle.join(), Err(JoinError::Dropped)));
 }
+
+#[test]
+fn after_a_failure_waiting_starts_no_worker_that_nothing_needs() {
+    let (pool, refusals) = flaky(1, 1, Queue::unbounded());
+    refusals.set(1);
+    assert!(!pool.prestart_core_thread() && !pool.await_termination(Duration::ZERO));
+    assert_eq!(pool.stats().largest, 0);
+}

@@ -121,3 +121,45 @@ fn a_stack_runs_the_newest_task_first() {
     finish(&pool);
     assert_eq!(log.entries(), [3, 2, 1]);
 }
+
+#[test]
+fn a_worker_that_takes_one_of_two_tasks_wakes_another_for_the_second() {
+    let pool = Builder::<Manual>::new().core_size(2).build().unwrap();
+    pool.prestart_all_core_threads();
+    for _ in 0..20 {
+        clock::await_parked(2, None);
+        let gates = [(); 2].map(|()| Gate::default());
+        gates
+            .iter()
+            .for_each(|gate| _ = pool.execute(gate.passer()).unwrap());
+        gates.iter().for_each(Gate::reached);
+        gates.iter().for_each(Gate::open);
+    }
+}
+
+#[test]
+fn a_pending_task_keeps_the_floor_of_workers_and_no_more() {
+    let made = Log::new();
+    let note = made.task("thread");
+    let builder = Builder::<Manual>::new()
+        .core_size(3)
+        .allow_core_timeout(true);
+    let builder = builder.thread_factory(move || Ok((note(), poolspec::ThreadSpec::new()).1));
+    let pool = builder
+        .keep_alive(2 * SECOND)
+        .queue(Queue::delay())
+        .build()
+        .unwrap();
+    let pending = pool.execute_after(60 * SECOND, || ()).unwrap();
+    pool.clone().detach();
+    pool.prestart_all_core_threads();
+    pool.set_core_size(2).unwrap();
+    clock::await_parked(3, Some(2));
+    clock::advance(2);
+    clock::await_parked(2, Some(4));
+    eventually(|| pool.stats().pool_size == 2);
+    clock::advance(2);
+    clock::await_parked(2, Some(6));
+    assert_eq!(made.entries().len(), 3);
+    pool.remove(pending).unwrap();
+}

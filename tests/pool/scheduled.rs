@@ -109,11 +109,12 @@ fn a_zero_period_is_refused_and_the_task_given_back_runs_once() {
 
 #[test]
 fn s03_cancelling_the_last_task_after_shutdown_terminates_the_pool() {
-    let timer = timer(2);
+    let timer = timer(0);
     let handle = timer.schedule(3600 * SECOND, || ()).unwrap();
     assert!(!timer.is_shutdown());
     timer.shutdown();
     assert!(timer.is_shutdown() && !timer.is_terminated());
+    clock::await_parked(1, Some(60));
     assert!(handle.canceller().cancel());
     assert_eq!(timer.stats().queued, 0);
     assert!(timer.await_termination(Duration::MAX) && timer.is_terminated());
@@ -266,4 +267,15 @@ fn on_the_real_clock_a_task_is_never_early() {
             .unwrap()
             >= delay
     );
+}
+
+#[test]
+fn an_earlier_task_wakes_the_worker_that_sleeps_for_a_later_one() {
+    let timer = timer(1);
+    let late = timer.schedule(30 * SECOND, || ()).unwrap();
+    clock::await_parked(1, Some(30));
+    let early = timer.schedule(10 * SECOND, clock::now).unwrap();
+    run_to(10);
+    assert_eq!(early.join().unwrap(), 10);
+    late.cancel();
 }
