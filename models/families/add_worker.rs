@@ -72,7 +72,12 @@ const SHUTDOWN_NOW_BEFORE_THE_SECOND_CHECK: Model = Model {
     rules: &["WRK-3", "WRK-4", "SHUT-3"],
     run: || {
         pool(1, 1).start();
-        let end = race([|| execute(T1.sleeping()), shutdown_now]);
+        let stop_and_look = || {
+            shutdown_now();
+            call(Op::Largest);
+        };
+        let end = race([|| execute(T1.sleeping()), stop_and_look]);
+        assert_eq!(end.ran(T1), end.returned(Op::Largest, Outcome::Count(1)));
         assert!(end.is_terminated());
         assert_eq!(end.ran(T1), end.interrupted(T1));
         reached(

@@ -133,6 +133,8 @@ const FIXED_DELAY_COUNTS_FROM_THE_END: Model = Model {
         tick(2);
         let end = race([|| submit(T2)]);
         assert_eq!(end.times(T1), [Duration::ZERO, 2 * TICK]);
+        tick(1);
+        assert_eq!(settle().runs(T1), 3);
         reached("another task runs in between", end.ran(T2));
     },
     ..MODEL
