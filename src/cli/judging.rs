@@ -122,7 +122,8 @@ impl ReportArgs {
     /// Prints the summary, and writes the files that were asked for.
     pub fn finish(&self, summary: &Summary) -> Result<Exit> {
         print(format_args!("{summary}\n"))?;
-        let formats: [(_, fn(&Summary) -> String); 3] = [
+        type Render = fn(&Summary) -> String;
+        let formats: [(_, Render); 3] = [
             (&self.html, Summary::to_html),
             (&self.json, Summary::to_json),
             (&self.junit, Summary::to_junit),

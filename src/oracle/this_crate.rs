@@ -62,10 +62,12 @@ impl Numbers {
     }
 }
 
+type Awaited = Pin<Box<dyn Future<Output = Status> + Send>>;
+
 /// A task's handle, made so that many clients can look at it many times.
 struct Handle {
     canceller: Canceller,
-    result: Mutex<(Status, Pin<Box<dyn Future<Output = Status> + Send>>)>,
+    result: Mutex<(Status, Awaited)>,
     joiners: Arc<Joiners>,
 }
 

@@ -217,7 +217,9 @@ impl Pool {
             }
             let survived = self.probe.before_hook(task) && {
                 let ok = self.probe.run(task, || Some(worker.interrupt.load(SeqCst)));
-                (ok || !self.has(NoAfterHookOnFailure)) && self.probe.after_hook(task, !ok) && ok
+                let skips_hook = !ok && self.has(NoAfterHookOnFailure);
+                let hook_ok = skips_hook || self.probe.after_hook(task, !ok);
+                ok && hook_ok
             };
             worker.completed.fetch_add(1, SeqCst);
             *worker.busy.lock().unwrap() = false;
