@@ -79,8 +79,6 @@ fn cross_checked_reduction(model: &Model, bounded: &[Found]) -> String {
         );
     };
     bounded.iter().for_each(contains);
-    #[cfg(feature = "shuttle")]
-    (runner::shuttle_searches(model, options().schedules / 2).iter()).for_each(contains);
 
     let mut equals = |name: &str, other: HashSet<Outcome>| {
         let odd = other.symmetric_difference(&outcomes).map(runner::describe);
@@ -97,5 +95,8 @@ fn cross_checked_reduction(model: &Model, bounded: &[Found]) -> String {
     if model.tiny {
         equals("by plain loom", plain(model, None).1);
     }
+    // Last, because shuttle's panic hook would report the unwinding that ends each loom thread.
+    #[cfg(feature = "shuttle")]
+    (runner::shuttle_searches(model, options().schedules / 2).iter()).for_each(contains);
     figures
 }
