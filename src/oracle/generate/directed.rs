@@ -72,6 +72,12 @@ const RACES: &[(&str, &str, &str)] = &[
         "hold h1 factory c1, c1: execute t1 &, reach h1, pool_size; largest; active, resume h1",
     ),
     (
+        "Shutdown is slow to change the state, while one worker is idle and one is busy",
+        "2 2",
+        "execute t1 gated, execute t2, rest, hold h1 any c1 skip=1, c1: shutdown &, reach h1, \
+         rest, resume h1",
+    ),
+    (
         "Two workers see the last task after shutdown, and one gets it",
         "2 2",
         "execute t1 gated, execute t2 gated, execute t3, shutdown, hold h1 before_take w0, \
