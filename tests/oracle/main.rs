@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod broken_adapters;
 mod commands;
+mod judging;
 mod readers;
 mod seeded;
 mod seeded_bugs;

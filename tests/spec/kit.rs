@@ -73,6 +73,12 @@ fn event(text: &str) -> Vec<Event> {
             thread,
             result: Creation::Ok,
         },
+        ["cannot_spawn"] => Event::SpawnFailed { thread },
+        ["fails_before", task] => Event::Before {
+            thread,
+            task: id(task),
+            failed: true,
+        },
         ["exits"] => Event::ThreadExit { thread },
         ["held", point] => Event::Held {
             thread,
@@ -104,13 +110,16 @@ pub fn broken(history: &History, profile: Profile) -> Option<Rule> {
     }
 }
 
-/// The two histories in `text`, which has one choice `{good/bad}`.
-pub fn twins(pool: &str, text: &str) -> (History, History) {
+/// The two histories that come of one choice `{good/bad}`, in `pool` or in `events`.
+pub fn twins(pool: &str, events: &str) -> (History, History) {
+    let text = format!("{pool}\n{events}");
     let [before, good, bad, after] = text.split(['{', '/', '}']).collect::<Vec<_>>()[..] else {
         panic!("no choice in {text}");
     };
-    (
-        history(pool, &[before, good, after].concat()),
-        history(pool, &[before, bad, after].concat()),
-    )
+    let with = |choice| {
+        let text = [before, choice, after].concat();
+        let (pool, events) = text.split_once('\n').unwrap();
+        history(pool, events)
+    };
+    (with(good), with(bad))
 }

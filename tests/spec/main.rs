@@ -3,6 +3,7 @@
 mod agreement;
 mod checker;
 mod cli;
+mod excuses;
 mod exploring;
 mod formats;
 mod guarantees;

@@ -6,6 +6,8 @@
 mod calls;
 mod rest;
 mod sizes;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
