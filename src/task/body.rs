@@ -173,3 +173,22 @@ impl<const WORDS: usize> Drop for Lent<WORDS> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    thread_local!(static AT_HAND: RefCell<Bundle<8>> = const { RefCell::new(Vec::new()) });
+    static SPARES: Spares<8> = Spares::new(&AT_HAND, || place(Blank(())));
+
+    #[test]
+    fn boxes_are_used_again_and_only_so_many_are_kept() {
+        let kept = || AT_HAND.with_borrow(Vec::len) + SPARES.shared().iter().flatten().count();
+        let lend = |count| Vec::from_iter((0..count).map(|_| SPARES.lend(Blank(()))));
+        let most = (MOST_BUNDLES + 1) * BUNDLE;
+        drop(lend(2 * most));
+        assert_eq!((kept(), SPARES.shared().len()), (most, MOST_BUNDLES));
+        let _in_use = lend(BUNDLE + 1);
+        assert_eq!(kept(), most - BUNDLE - 1);
+    }
+}

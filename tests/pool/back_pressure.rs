@@ -137,3 +137,12 @@ fn shutdown_now_reaches_a_task_that_a_worker_runs_on_the_spot() {
     eventually(|| nested.is_finished());
     assert!(nested.join().unwrap().is_err());
 }
+
+#[test]
+fn a_wake_up_that_brings_no_room_does_not_end_a_timed_wait() {
+    let (pool, gate, outcome) = blocked(Queue::bounded(1), 2 * SECOND);
+    pool.allow_core_timeout(true).unwrap();
+    clock::await_parked(1, Some(2));
+    gate.open();
+    assert!(outcome.join().unwrap().is_ok());
+}

@@ -4,8 +4,9 @@ use std::io;
 use std::thread;
 use std::time::Duration;
 
-use poolspec::{Admission, Cause, JoinError, Policy, Queue, ThreadPool, ThreadSpec};
+use poolspec::{Admission, Builder, Cause, JoinError, Policy, Queue, ThreadPool, ThreadSpec};
 
+use crate::clock::{self, Manual};
 use crate::kit::*;
 
 fn flaky(core: usize, max: usize, queue: Queue) -> (ThreadPool, Refusals) {
@@ -226,4 +227,31 @@ fn after_a_failure_waiting_starts_no_worker_that_nothing_needs() {
     refusals.set(1);
     assert!(!pool.prestart_core_thread() && !pool.await_termination(Duration::ZERO));
     assert_eq!(pool.stats().largest, 0);
+}
+
+#[test]
+fn a_task_that_is_put_back_wakes_a_worker_that_has_gone_to_sleep() {
+    let (start_up, first) = (Gate::default(), Refusals::default());
+    first.set(1);
+    let held = start_up.clone();
+    let factory = move || {
+        let (pass, stumbles) = (held.passer(), !first.take());
+        Ok(ThreadSpec::new().on_start(move || _ = stumbles.then(|| (pass(), fail()))))
+    };
+    let builder = Builder::<Manual>::new()
+        .core_size(1)
+        .max_size(2)
+        .keep_alive(Duration::MAX);
+    let pool = builder
+        .queue(Queue::hand_off())
+        .thread_factory(factory)
+        .build()
+        .unwrap();
+    let busy = occupy(&pool);
+    let overflow = pool.submit(|| ()).unwrap();
+    busy.open();
+    clock::await_parked(1, None);
+    start_up.open();
+    eventually(|| overflow.is_finished());
+    assert!(overflow.join().is_ok());
 }

@@ -137,7 +137,7 @@ fn completions_come_in_the_order_that_tasks_finish() {
     assert_eq!((results.len(), results.size_hint()), (3, (3, Some(3))));
     for n in [2, 0, 1] {
         gates[n].open();
-        let (index, value) = results.next().unwrap();
+        let (index, value) = results.next_timeout(PATIENCE).unwrap();
         assert_eq!((index, value.unwrap()), (n, n as u32 * 10));
     }
     assert!(results.next().is_none());
@@ -270,4 +270,20 @@ fn a_deadline_or_a_winner_also_ends_the_submitting() {
     ));
     assert_eq!(clock::now(), 5);
     gate.open();
+}
+
+#[test]
+fn purge_leaves_the_tasks_that_have_no_handle() {
+    let pool = ThreadPool::single().unwrap();
+    let gate = occupy(&pool);
+    pool.execute(|| ()).unwrap();
+    assert_eq!(pool.purge(), 0);
+    gate.open();
+}
+
+#[test]
+fn ids_and_interruptions_can_be_shown() {
+    let [first, second] = [(); 2].map(|()| poolspec::Job::new(|| ()).id().to_string());
+    assert!(first.starts_with("task ") && first != second);
+    assert!(Interrupted.to_string().contains("cancelled"));
 }

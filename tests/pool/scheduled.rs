@@ -279,3 +279,28 @@ fn an_earlier_task_wakes_the_worker_that_sleeps_for_a_later_one() {
     assert_eq!(early.join().unwrap(), 10);
     late.cancel();
 }
+
+#[test]
+fn shutdown_cancels_a_periodic_task_of_any_size() {
+    fn check<const WORDS: usize>() {
+        let (timer, cargo) = (timer(1), [0_usize; WORDS]);
+        let work = move || _ = std::hint::black_box(&cargo);
+        let handle = timer.schedule_at_fixed_rate(SECOND, SECOND, work).unwrap();
+        timer.shutdown();
+        assert!(is_cancelled(handle));
+    }
+    check::<0>();
+    check::<40>();
+}
+
+#[test]
+fn a_periodic_task_that_queues_again_gets_the_workers_that_it_is_due() {
+    let (timer, gate) = (timer(1), Gate::default());
+    timer
+        .schedule_at_fixed_rate(Duration::ZERO, SECOND, gate.passer())
+        .unwrap();
+    gate.reached();
+    timer.set_core_size(2).unwrap();
+    gate.open();
+    eventually(|| timer.stats().pool_size == 2);
+}
