@@ -175,17 +175,13 @@ fn any_pool<P: Pool>(kind: Kind, load: Load) -> Option<f64> {
     })
 }
 
-/// Millions of timers scheduled and cancelled a second, and the bytes a timer that stay after it.
-fn timers<H>(load: Load, schedule: impl Fn(Duration) -> H, cancel: impl Fn(H)) -> (f64, f64) {
-    let (base, began) = (resident_bytes(), Instant::now());
+/// Millions of timers scheduled and cancelled a second.
+fn timers<H>(load: Load, schedule: impl Fn(Duration) -> H, cancel: impl Fn(H)) -> f64 {
+    let began = Instant::now();
     let delay = |n| Duration::from_secs(3600) + Duration::from_micros(scatter(n));
     let handles: Vec<_> = (0..load.tasks).map(delay).map(schedule).collect();
     handles.into_iter().for_each(cancel);
-    let tasks = load.tasks as f64;
-    (
-        tasks / micros(began.elapsed()),
-        (resident_bytes() - base).max(0.0) / tasks,
-    )
+    load.tasks as f64 / micros(began.elapsed())
 }
 
 fn lateness(load: Load, schedule: impl Fn(Duration, Box<dyn FnOnce() + Send>)) -> f64 {
@@ -229,7 +225,7 @@ fn ours(kind: Kind, load: Load) -> Option<f64> {
         Kind::Timers => {
             let timer = timer();
             let schedule = |delay| timer.schedule(delay, || tick(0)).unwrap();
-            timers(load, schedule, |handle| assert!(handle.cancel())).0
+            timers(load, schedule, |handle| assert!(handle.cancel()))
         }
         Kind::Lateness => {
             let timer = timer();
@@ -243,7 +239,7 @@ fn scheduled_thread_pool(kind: Kind, load: Load) -> Option<f64> {
     let timer = ScheduledThreadPool::new(load.workers);
     let schedule = |delay| timer.execute_after(delay, || tick(0));
     let sample = match kind {
-        Kind::Timers => timers(load, schedule, |handle| handle.cancel()).0,
+        Kind::Timers => timers(load, schedule, |handle| handle.cancel()),
         Kind::Lateness => lateness(load, |delay, task| _ = timer.execute_after(delay, task)),
         _ => return None,
     };

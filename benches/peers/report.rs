@@ -92,7 +92,7 @@ pub fn chart(rows: &[Row]) -> String {
         let (left, right) = (x(ratio.min(1.0)), x(ratio.max(1.0)));
         let colour = if ratio < 1.0 { "#c0392b" } else { "#2874a6" };
         bars += &format!(
-            "<text x='210' y='{y}' text-anchor='end'>{name}</text>\
+            "<text x='190' y='{y}' text-anchor='end'>{name}</text>\
              <rect x='{left:.0}' y='{}' width='{:.0}' height='13' fill='{colour}'/>\
              <text x='{:.0}' y='{y}'>{ratio:.2}</text>\n",
             y - 11,
