@@ -10,7 +10,7 @@ const GROWING: &str = "core = 1, max = 2, queue = 'bounded 1'";
 
 /// Faults that break no guarantee.
 #[rustfmt::skip]
-const CASES: [(Rule, &str, &str); 16] = [
+const CASES: [(Rule, &str, &str); 20] = [
     (Adm2, GROWING, "c0 execute t1 -> ok, w0 runs t1, c0 execute t2 -> ok, {w0/w1} runs t2"),
     (Adm5, GROWING, "c0 execute t1 gated -> ok, w0 starts t1, c0 execute t2 -> ok, c0 execute t3 -> ok, release t1, w0 finishes t1, w0 runs t2, {w1/w0} runs t3"),
     (Adm2, GROWING, "c0 execute t1 -> started, c0 execute t2 -> {queued/started}"),
@@ -22,6 +22,10 @@ const CASES: [(Rule, &str, &str); 16] = [
     (Que4, "core = 2, max = 2, queue = 'fair_hand_off'", "c0 execute t1 gated -> ok, w0 starts t1, c0 execute t2 -> ok, w1 runs t2, rest, release t1, w0 finishes t1, rest, c0 execute t3 -> ok, {w1/w0} runs t3"),
     (Rej4, "core = 1, max = 1, queue = 'bounded 1', policy = 'discard_oldest'", "c0 execute t1 gated -> ok, c0 execute t2 -> ok, c0 execute t3, c0 drops {t2/t3}"),
     (Wrk7, ONE, "c0 execute t1 -> ok, w0 runs t1, {c0 shutdown -> ok, /}w0 exits"),
+    (Wrk7, ONE, "c0 execute t1 -> ok, w0 starts t1, w0 {finishes t1/exits}"),
+    (Wrk10, ONE, "c0 execute t1, c0 factory, c0 -> ok, w0 starts t1, w0 {fails/finishes} t1, w0 factory"),
+    (Que1, ONE, "c0 execute t1 gated -> ok, w0 starts t1, c0 execute t2 -> ok, c1 queue, c0 execute t3 -> ok, c1 -> {[t2 t3]/[t3 t2]}"),
+    (Adm2, "core = 1, max = 1, queue = 'bounded 1'", "c0 execute t1 gated -> ok, w0 starts t1, c1 execute t3, {c0 execute t2 -> ok, /}c1 -> rejected"),
     (Stat1, "core = 0, max = 1, keep_alive = 'short'", "c0 execute t1 -> ok, w0 runs t1, {rest/expire}, c0 pool_size -> 1"),
     (Stat1, ONE, "c0 execute t1 -> ok, w0 starts t1, w0 fails t1, rest, c0 pool_size -> {1/0}"),
     (Stat2, ONE, "c0 execute t1 -> ok, w0 runs t1, {c0 queued -> 0/rest}, c0 completed -> 0"),
@@ -83,6 +87,18 @@ fn a_violation_says_what_was_allowed_and_how_the_pool_got_there() {
 }
 
 #[test]
+fn a_statistic_is_allowed_as_one_value_or_as_a_range() {
+    for (pause, allowed) in [("rest,", "c0 returns 1"), ("", "c0 returns 0 to 1")] {
+        let events = format!("c0 execute t1 -> ok, w0 runs t1, {pause} c0 completed -> 2");
+        let verdict = check(&history(ONE, &events), Profile::Strict).unwrap();
+        let Verdict::Invalid(violation) = verdict else {
+            panic!("{verdict}")
+        };
+        assert_eq!(violation.allowed, [allowed]);
+    }
+}
+
+#[test]
 fn the_symptom_of_a_hole_without_its_cause_fails() {
     let hole = "c1 execute t1, c2 execute t2 -> ok, c2 shutdown -> ok, c1 -> rejected, rest";
     assert!(matches!(
@@ -107,6 +123,40 @@ fn a_hold_pins_a_thread_to_its_place() {
         ),
         (None, Some(Que1))
     );
+}
+
+#[test]
+fn a_rest_says_nothing_while_a_held_thread_may_have_a_lock() {
+    let text = "c0 execute t1 -> ok, c0 execute t2 -> ok, w0 runs t1, \
+                w0 held {before_take/after_hook}, rest";
+    let (in_queue, in_hook) = twins("core = 2, max = 2", text);
+    assert_eq!(broken(&in_queue, Profile::Strict), None);
+    assert!(broken(&in_hook, Profile::Strict).is_some());
+}
+
+#[test]
+fn the_system_may_refuse_to_start_a_thread() {
+    let run = history(ONE, "c0 execute t1, c0 cannot_spawn");
+    assert_eq!(broken(&run, Profile::Strict), None);
+}
+
+#[test]
+fn a_rule_that_two_calls_use_is_reported() {
+    let events = "c0 execute t1 -> started, c0 execute t2 -> started";
+    let run = history("core = 2, max = 2", events);
+    let report = Checker::new(Profile::Strict).check(&run.header, &run.events);
+    assert!(report.unwrap().rules.contains(&Adm1));
+}
+
+#[test]
+fn a_witness_names_a_worker_that_no_event_does() {
+    let run = history(ONE, "c0 prestart -> true, rest");
+    let checker = Checker {
+        witness: true,
+        ..Checker::new(Profile::Strict)
+    };
+    let witness = checker.check(&run.header, &run.events).unwrap().witness;
+    assert!(witness.iter().any(|it| it.thread == "w0".parse().ok()));
 }
 
 #[test]
@@ -163,6 +213,39 @@ fn what_the_budget_cannot_settle_is_undecided() {
         matches!(verdict, Verdict::Undecided { .. }) && !verdict.passes(),
         "{verdict}"
     );
+}
+
+#[test]
+fn a_breach_past_the_budget_fails_unless_it_may_be_a_hole() {
+    let calls = (0..7).map(|client| format!("c{client} execute t{client}, "));
+    let events = calls.collect::<String>() + "c9 pool_size -> 8";
+    let run = history("core = 3, max = 3", &events);
+    let [strict, jdk] = [Profile::Strict, Profile::Jdk].map(|profile| {
+        let frugal = Checker {
+            budget: 100,
+            ..Checker::new(profile)
+        };
+        frugal.check(&run.header, &run.events).unwrap().verdict
+    });
+    assert!(matches!(strict, Verdict::Invalid(it) if it.rule == Gua7));
+    assert!(matches!(jdk, Verdict::Undecided { .. }), "{jdk}");
+}
+
+#[test]
+fn an_optional_event_must_be_declared() {
+    for (event, kind) in [
+        ("c0 factory", "factory"),
+        ("w0 exits", "thread_exit"),
+        ("c0 terminated", "terminated"),
+        ("c0 drops t1", "dropped"),
+    ] {
+        let mut run = history(ONE, &format!("c0 execute t1, {event}"));
+        run.header.reports.clear();
+        assert_eq!(
+            check(&run, Profile::Strict).unwrap_err().to_string(),
+            format!("event 2: the header's \"reports\" does not list \"{kind}\"")
+        );
+    }
 }
 
 #[test]

@@ -47,9 +47,9 @@ fn each_repair_switched_off_breaks_a_guarantee() {
         let found = without(repair).explore(&scenario).counterexamples;
         let flaws: Vec<_> = found.iter().map(|it| it.flaw).collect();
         let run = found.iter().find(|it| it.flaw == Flaw::Broken(guarantee));
-        let history = &run
-            .unwrap_or_else(|| panic!("{hole}: only {flaws:?}"))
-            .history;
+        let run = run.unwrap_or_else(|| panic!("{hole}: only {flaws:?}"));
+        assert_eq!(run.holes(), [hole]);
+        let history = &run.history;
 
         assert!(
             matches!(

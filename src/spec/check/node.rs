@@ -39,6 +39,11 @@ impl Actor {
             .fold(0, |sum, guess| sum ^ hash(&guess.local));
         self.guesses = Rc::new(guesses);
     }
+
+    fn push(&mut self, guess: Guess) {
+        self.hash ^= hash(&guess.local);
+        Rc::make_mut(&mut self.guesses).push(guess);
+    }
 }
 
 #[derive(Clone)]
@@ -164,8 +169,7 @@ impl Search<'_> {
                 if self.passes_through(&guess.local) {
                     open.push(guess);
                 } else {
-                    actor.hash ^= hash(&guess.local);
-                    Rc::make_mut(&mut actor.guesses).push(guess);
+                    actor.push(guess);
                 }
             }
         }
@@ -210,5 +214,32 @@ impl Search<'_> {
         for actor in node.actors.extract_if(.., is_over) {
             node.trail = self.trails.join(node.trail, actor.guesses[0].trail);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guesses_have_one_hash_however_they_were_added() {
+        let guesses = [1, 2].map(|task| Guess {
+            local: Local::worker(Some(task)),
+            trail: Trail::default(),
+        });
+        let mut one_by_one = Actor {
+            serial: 0,
+            name: None,
+            next_event: 0,
+            held: None,
+            guesses: Rc::default(),
+            hash: 0,
+        };
+        let mut at_once = one_by_one.clone();
+        at_once.set(guesses.to_vec());
+        for guess in guesses.into_iter().rev() {
+            one_by_one.push(guess);
+        }
+        assert_eq!(one_by_one.hash, at_once.hash);
     }
 }

@@ -72,3 +72,42 @@ fn difference(shared: &Shared, edit: Edit) -> u64 {
     );
     hash((before, after)) ^ hash((before, Some(&entry))) ^ hash((Some(&entry), after))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::machine::{Detail, Entry};
+    use crate::spec::{Config, Op, Repairs, Span, Task, TaskId};
+
+    fn hash_after(effects: &[Effect]) -> u64 {
+        let config = Config::new(1, 1);
+        let calls = [1, 2].map(|task| Op::Execute(Task::new(task)));
+        let machine = Machine::new(config, Repairs::ALL, Detail::default(), &[], calls.iter());
+        let mut store = Store::new(&machine);
+        for &effect in effects {
+            store.apply(&machine, effect);
+        }
+        store.hash
+    }
+
+    const fn insert(index: usize, task: TaskId) -> Effect {
+        let entry = Entry {
+            task,
+            priority: 0,
+            due: Span::Zero,
+        };
+        Effect::Insert { index, entry }
+    }
+
+    #[test]
+    fn the_hash_follows_the_contents_and_not_the_way_to_them() {
+        let (first, second) = (insert(0, 1), insert(1, 2));
+        let both = hash_after(&[first, second]);
+        assert_eq!(both, hash_after(&[insert(0, 2), first]));
+        assert_ne!(both, hash_after(&[first, insert(0, 2)]));
+        assert_eq!(
+            hash_after(&[first, second, Effect::Unqueue(0, None)]),
+            hash_after(&[insert(0, 2)])
+        );
+    }
+}
