@@ -105,7 +105,10 @@ impl<'a> Driver<'a> {
         for step in steps {
             self.take(step)?;
         }
-        // One at a time, so that the ending is the same in every run.
+        // From a standstill and one at a time, so that the ending is the same in every run.
+        if !self.holds.is_empty() {
+            self.rest(false)?;
+        }
         while let Some((id, _)) = self.holds.pop_first() {
             self.session.send(Command::Resume { id });
             self.rest(false)?;
