@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::driver::{Driver, Pace, Run};
 use super::session::Session;
-use super::shrink::shrink;
+use super::shrink::{shrink, unhurried};
 use super::summary::Finding;
 use super::target::Link;
 use super::{Error, Hello, Oracle};
@@ -126,6 +126,11 @@ impl<'a> Judge<'a> {
         Ok(None)
     }
 
+    fn fails_unhurried(&mut self, scenario: &Scenario, name: &str) -> Result<bool, Error> {
+        let run = self.attempt(&unhurried(scenario), name, self.hasty())?;
+        Ok(run.is_some())
+    }
+
     /// A run of `scenario` that is certain to show `name`, if one can be had.
     fn prove(&mut self, scenario: &Scenario, name: &str) -> Result<Option<Run>, Error> {
         for pace in [self.normal(), self.patient()] {
@@ -156,9 +161,13 @@ impl<'a> Judge<'a> {
             return self.confirm(scenario, name, run);
         }
 
+        // A failure that does not depend on haste must not be shrunk into one that does.
+        let is_steady = self.fails_unhurried(scenario, name)?;
         let began = Instant::now();
         let small = shrink(without_expectations(scenario), |candidate| {
-            if began.elapsed() > self.oracle.shrink_time {
+            if began.elapsed() > self.oracle.shrink_time
+                || is_steady && !self.fails_unhurried(candidate, name)?
+            {
                 return Ok::<_, Error>(false);
             }
             Ok(match self.attempt(candidate, name, self.hasty())? {

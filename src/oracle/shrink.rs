@@ -24,6 +24,18 @@ pub(super) fn shrink<E>(
     Ok(scenario)
 }
 
+/// The scenario with a rest after each call that a lone client makes and the script waits for.
+pub(super) fn unhurried(scenario: &Scenario) -> Scenario {
+    let slowly = |step: &Step| match step {
+        Step::Calls { lanes, wait: true } if lanes.len() == 1 => (lanes[0].calls.iter())
+            .flat_map(|call| [Step::call(lanes[0].client, call.op), Step::Rest])
+            .collect(),
+        _ => vec![step.clone()],
+    };
+    let steps = scenario.steps.iter().flat_map(slowly).collect();
+    Scenario::new(scenario.pool, steps)
+}
+
 /// Every valid scenario that is one simplification away, the boldest first.
 fn smaller(scenario: &Scenario) -> Vec<Scenario> {
     let mut candidates = Vec::new();
