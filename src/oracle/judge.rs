@@ -162,7 +162,8 @@ impl<'a> Judge<'a> {
         }
 
         // A failure that does not depend on haste must not be shrunk into one that does.
-        let is_steady = self.fails_unhurried(scenario, name)?;
+        let is_steady =
+            !self.oracle.shrink_time.is_zero() && self.fails_unhurried(scenario, name)?;
         let began = Instant::now();
         let small = shrink(without_expectations(scenario), |candidate| {
             if began.elapsed() > self.oracle.shrink_time
