@@ -282,7 +282,10 @@ fn discard_hook(id: TaskId) {
 
 fn terminated_hook() {
     let thread = me();
-    log(Event::Terminated { thread });
+    log(Event::Terminated {
+        thread,
+        failed: false,
+    });
     record(Fact::Terminated);
     note_branch_of(Branch::ClientTerminated, Branch::WorkerTerminated);
     (stage().setup.in_terminated_hook)();

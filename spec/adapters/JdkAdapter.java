@@ -28,17 +28,15 @@ public final class JdkAdapter {
           + " prestart prestart_all set_core set_max set_keep_alive set_core_timeout set_policy"
           + " is_shutdown is_terminated is_terminating has_keep_alive core_timeout misuse"
           + " core_size max_size pool_size largest active completed total queued queue"
-          + " clients elastic scheduled after_shutdown scheduled_in_full"
-          + " task:gated task:interruptible task:fails task:hook_fails task:delay"
+          + " clients elastic timed scheduled after_shutdown scheduled_in_full"
+          + " task:gated task:interruptible task:fails task:hook_fails task:delay task:calls"
           + " queue:bounded queue:hand_off queue:fair_hand_off queue:lifo queue:priority"
           + " policy:caller_runs policy:discard policy:discard_oldest"
-          + " fault:factory fault:factory_panic fault:spawn fault:thread_start"
+          + " fault:factory fault:factory_panic fault:spawn fault:thread_start fault:terminated_hook"
           + " hold:factory hold:thread_start hold:before_hook hold:after_hook hold:terminated_hook"
           + " hold:before_offer hold:after_offer hold:before_take hold:after_take hold:expired"
           + " hold:before_poll hold:after_poll hold:before_remove hold:after_remove"
           + " hold:before_is_empty hold:after_is_empty hold:any";
-  static final long SHORT_MILLIS = 2;
-  static final long LONG_SECONDS = 3600;
   static final long SETTLE_NANOS = MILLISECONDS.toNanos(50);
   static final ThreadLocal<Actor> ME = new ThreadLocal<>();
 
@@ -89,7 +87,6 @@ public final class JdkAdapter {
   /** A client or a worker. */
   static final class Actor {
     final Run run;
-    final String name;
     final Thread thread;
     final BlockingQueue<Runnable> errands = new LinkedBlockingQueue<>();
     /** While it is in a wait that the adapter knows of: whether that wait is about to end. */
@@ -97,7 +94,6 @@ public final class JdkAdapter {
 
     Actor(Run run, String name, boolean starts, Runnable body) {
       this.run = run;
-      this.name = name;
       thread = new Thread(() -> {
         ME.set(this);
         body.run();
@@ -193,7 +189,7 @@ public final class JdkAdapter {
     Hold caught = null;
     synchronized (me.run.out) {
       for (Hold hold : me.run.holds.values()) {
-        if (caught == null && hold.catches(me.name, point)) caught = hold;
+        if (caught == null && hold.catches(me.thread.getName(), point)) caught = hold;
       }
       if (caught == null) return;
       me.run.report("held", "point", point);
@@ -223,6 +219,9 @@ public final class JdkAdapter {
     final AtomicInteger activity = new AtomicInteger();
     ThreadPoolExecutor pool;
     int workers;
+    int shortMillis;
+    int longMillis;
+    volatile boolean hookFails;
     volatile boolean expiring;
     volatile boolean ended;
 
@@ -266,6 +265,8 @@ public final class JdkAdapter {
       switch ((String) command.get("do")) {
         case "new":
           Map<String, Object> config = Json.object(command.get("pool"));
+          shortMillis = (int) command.get("short_ms");
+          longMillis = (int) command.get("long_ms");
           try {
             pool = build(config);
             if (config.containsKey("core_timeout")) pool.allowCoreThreadTimeOut(true);
@@ -278,7 +279,10 @@ public final class JdkAdapter {
         case "release": gate(command.get("task")).release(); break;
         case "hold": holds.put(command.get("id"), new Hold(command)); break;
         case "resume": holds.remove(command.get("id")).gate.release(); break;
-        case "fail": faults.add(command.get("fault")); break;
+        case "fail":
+          if (command.get("fault").equals("terminated_hook")) hookFails = true;
+          else faults.add(command.get("fault"));
+          break;
         case "sync": sync((boolean) command.get("expire")); break;
         case "end": end(); break;
         default: throw new IllegalArgumentException("unknown command " + command);
@@ -320,7 +324,7 @@ public final class JdkAdapter {
       int calm = 0;
       while (calm < 2 && System.nanoTime() - began < SETTLE_NANOS) {
         int before = activity.get();
-        if (blind && expire && calm == 1) LockSupport.parkNanos(MILLISECONDS.toNanos(SHORT_MILLIS + 1));
+        if (blind && expire && calm == 1) LockSupport.parkNanos(MILLISECONDS.toNanos(shortMillis + 1));
         boolean still = true;
         for (Actor actor : actors) still = still && actor.isStill(guessing);
         calm = still && activity.get() == before ? calm + 1 : 0;
@@ -367,20 +371,25 @@ public final class JdkAdapter {
       var absent = new AtomicInteger(lanes.size());
       for (Object each : lanes) {
         Map<String, Object> lane = Json.object(each);
-        client(lane.get("thread")).errands.add(() -> {
+        Runnable errand = () -> {
           absent.decrementAndGet();
           for (int spins = 0; absent.get() > 0 && !ended; spins++) {
             if (spins > 20_000) LockSupport.parkNanos(10_000);
           }
-          for (Object op : Json.list(lane, "calls")) callAndReport(Json.object(op));
+          for (Object op : Json.list(lane, "calls")) {
+            // A client may have been interrupted in a task that it ran. A task keeps its interrupt.
+            if (!lane.containsKey("in")) Thread.interrupted();
+            callAndReport(Json.object(op));
+          }
           out.flush();
-        });
+        };
+        if (lane.containsKey("in")) tasks.get(lane.get("in")).callAs((String) lane.get("thread"), errand);
+        else client(lane.get("thread")).errands.add(errand);
       }
     }
 
     void callAndReport(Map<String, Object> op) {
       if (ended) return;
-      Thread.interrupted();
       report("call", new LinkedHashMap<Object, Object>(op));
       Object result;
       try {
@@ -420,7 +429,7 @@ public final class JdkAdapter {
         case "is_shutdown": return pool.isShutdown();
         case "is_terminating": return pool.isTerminating();
         case "is_terminated": return pool.isTerminated();
-        case "has_keep_alive": return pool.getKeepAliveTime(MILLISECONDS) == unit(span).toMillis(amount(span));
+        case "has_keep_alive": return pool.getKeepAliveTime(MILLISECONDS) == millis(span);
         case "core_timeout": return pool.allowsCoreThreadTimeOut();
         case "core_size": return pool.getCorePoolSize();
         case "max_size": return pool.getMaximumPoolSize();
@@ -506,14 +515,30 @@ public final class JdkAdapter {
     }
 
     void terminatedHook() {
-      report("terminated");
+      boolean fails = hookFails;
+      report("terminated", "failed", fails);
       pause("terminated_hook");
+      if (fails) throw new Injected("panicked");
+    }
+
+    long millis(Object span) {
+      return span.equals("zero") ? 0 : span.equals("short") ? shortMillis : longMillis;
+    }
+
+    /** The unit varies, so that a pool that drops it is noticed. */
+    TimeUnit unit(Object span) {
+      return millis(span) % 1000 == 0 ? SECONDS : MILLISECONDS;
+    }
+
+    long amount(Object span) {
+      return unit(span).convert(millis(span), MILLISECONDS);
     }
 
     final class Task implements Runnable {
       final Map<String, Object> op;
       final Object number;
       final Semaphore gate;
+      final Queue<Runnable> errands = new ConcurrentLinkedQueue<>();
       volatile Runnable inPool;
       volatile int arrival;
 
@@ -554,6 +579,17 @@ public final class JdkAdapter {
         else timers.scheduleAtFixedRate(this, delay, millis(op.get("period")), MILLISECONDS);
       }
 
+      /** Wakes the task at its gate to make calls, for which its thread takes a client's name. */
+      void callAs(String client, Runnable calls) {
+        errands.add(() -> {
+          String worker = Thread.currentThread().getName();
+          Thread.currentThread().setName(client);
+          calls.run();
+          Thread.currentThread().setName(worker);
+        });
+        gate.release();
+      }
+
       String join() throws InterruptedException {
         return ME.get().await(future()::isDone, () -> {
           try {
@@ -573,26 +609,17 @@ public final class JdkAdapter {
         synchronized (out) {
           report("start", "task", number, "interrupted", thread.isInterrupted());
         }
-        if (is("gated") && !ended) ME.get().pass(gate, is("interruptible"));
+        while (is("gated") && !ended) {
+          ME.get().pass(gate, is("interruptible"));
+          if (errands.isEmpty()) break;
+          errands.remove().run();
+        }
         synchronized (out) {
           report("finish", "task", number, "failed", is("fails"), "interrupted", thread.isInterrupted());
         }
         failIf("fails");
       }
     }
-  }
-
-  // Each span has a unit of its own, so that a pool that drops the unit is noticed.
-  static long amount(Object span) {
-    return span.equals("zero") ? 0 : span.equals("short") ? SHORT_MILLIS : LONG_SECONDS;
-  }
-
-  static TimeUnit unit(Object span) {
-    return span.equals("long") ? SECONDS : MILLISECONDS;
-  }
-
-  static long millis(Object span) {
-    return unit(span).toMillis(amount(span));
   }
 
   static RejectedExecutionHandler policy(Object name) {
@@ -649,7 +676,7 @@ public final class JdkAdapter {
     @Override public Runnable take() throws InterruptedException { return await(false, inner::take); }
 
     @Override public Runnable poll(long time, TimeUnit unit) throws InterruptedException {
-      return await(unit.toMillis(time) <= SHORT_MILLIS, () -> inner.poll(time, unit));
+      return await(unit.toMillis(time) <= run.shortMillis, () -> inner.poll(time, unit));
     }
 
     @Override public boolean offer(Runnable task) { return pauseAround("offer", () -> insert(task)); }

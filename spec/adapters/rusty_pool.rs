@@ -5,7 +5,7 @@
 //! poolspec conform --profile guarantees -- target/debug/examples/rusty_pool
 //! ```
 
-use poolspec::oracle::{Hello, Probe, Subject, Target, duration};
+use poolspec::oracle::{Hello, Probe, Subject, Target};
 use poolspec::spec::{Config, Op, Outcome, Status};
 
 struct Adapter {
@@ -16,7 +16,7 @@ struct Adapter {
 impl Adapter {
     fn new(config: &Config, probe: Probe) -> Self {
         let (core, max) = (config.core as usize, config.max as usize);
-        let pool = rusty_pool::ThreadPool::new(core, max, duration(config.keep_alive));
+        let pool = rusty_pool::ThreadPool::new(core, max, probe.duration(config.keep_alive));
         Self { pool, probe }
     }
 }
@@ -40,7 +40,7 @@ impl Subject for Adapter {
 fn main() -> std::io::Result<()> {
     let hello = Hello::new(
         "rusty_pool",
-        "execute clients elastic task:gated task:fails",
+        "execute clients elastic task:gated task:fails task:calls",
         &[],
     );
     Target::in_process(hello, Adapter::new).serve()

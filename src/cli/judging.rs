@@ -60,8 +60,9 @@ impl TypedValueParser for EmbeddedParser {
 #[derive(clap::Args)]
 pub struct TargetArgs {
     /// The pool to judge [default: self]
+    // A list, so that the first word of a command that lacks its `--` gets the tip.
     #[arg(ignore_case = true, value_parser = EmbeddedParser)]
-    target: Option<Embedded>,
+    target: Vec<Embedded>,
     /// Any other adapter, and its arguments
     #[arg(last = true, conflicts_with = "target")]
     command: Vec<OsString>,
@@ -87,7 +88,12 @@ pub fn time(text: &str) -> std::result::Result<Duration, String> {
 impl TargetArgs {
     pub fn oracle(&self, profile: Profile) -> Result<Oracle> {
         ctrlc::set_handler(|| kill_adapters_and_exit(INTERRUPTED))?;
-        let target = match (self.command.split_first(), self.target.unwrap_or_default()) {
+        let embedded = match self.target[..] {
+            [] => Embedded::default(),
+            [one] => one,
+            _ => return Err("name one target".into()),
+        };
+        let target = match (self.command.split_first(), embedded) {
             (Some((program, arguments)), _) => Target::command(program, arguments),
             (None, Embedded::ThisCrate) => Target::this_crate(),
             (None, Embedded::Jdk) => Target::jdk(),

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::spec::{Config, Fault, Op, Point, Policy, Queue, Scenario, Span, Step, Task};
+use crate::spec::{Config, Fault, Lane, Op, Point, Policy, Queue, Scenario, Span, Step, Task};
 
 /// The abilities that are not a policy, a fault or a hold. `spec/protocol.md` defines them.
 const WORDS: &str = "execute submit cancel poll join remove purge shutdown shutdown_now \
     await_termination prestart prestart_all set_core set_max set_sizes set_keep_alive \
     set_core_timeout set_policy is_shutdown is_terminated is_terminating has_keep_alive \
     core_timeout misuse core_size max_size pool_size largest active completed total queued queue \
-    clients elastic huge scheduled after_shutdown scheduled_in_full \
-    task:gated task:interruptible task:fails task:hook_fails task:block task:delay \
+    clients elastic huge timed scheduled after_shutdown scheduled_in_full \
+    task:gated task:interruptible task:fails task:hook_fails task:block task:delay task:calls \
     queue:bounded queue:hand_off queue:fair_hand_off queue:lifo queue:priority queue:delay";
 
 /// All that a scheduled pool is asked, unless it declares `scheduled_in_full`.
@@ -73,6 +73,10 @@ impl Abilities {
         op_needs(pool, op).iter().all(|word| self.has(word))
     }
 
+    pub(super) fn can_run(&self, lane: &Lane) -> bool {
+        lane_needs(lane).iter().all(|word| self.has(word))
+    }
+
     pub(super) fn can_take(&self, pool: &Config, step: &Step) -> bool {
         step_needs(pool, step).iter().all(|word| self.has(word))
     }
@@ -83,7 +87,13 @@ impl Abilities {
             .steps
             .iter()
             .flat_map(|step| step_needs(&scenario.pool, step));
-        Self(steps.chain(pool_needs(&scenario.pool)).collect())
+        let timed = those_needed([(scenario.timed.is_some(), "timed")]);
+        Self(
+            steps
+                .chain(pool_needs(&scenario.pool))
+                .chain(timed)
+                .collect(),
+        )
     }
 }
 
@@ -161,10 +171,17 @@ fn op_needs(pool: &Config, op: &Op) -> Vec<String> {
     needs
 }
 
+fn lane_needs(lane: &Lane) -> Vec<String> {
+    those_needed([
+        (lane.client != 0, "clients"),
+        (lane.within.is_some(), "task:calls"),
+    ])
+}
+
 fn step_needs(pool: &Config, step: &Step) -> Vec<String> {
     match step {
         Step::Calls { lanes, .. } => {
-            let mut needs = those_needed([(lanes.iter().any(|lane| lane.client != 0), "clients")]);
+            let mut needs: Vec<_> = lanes.iter().flat_map(lane_needs).collect();
             let calls = lanes.iter().flat_map(|lane| &lane.calls);
             needs.extend(calls.flat_map(|call| op_needs(pool, &call.op)));
             needs

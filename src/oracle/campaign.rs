@@ -7,14 +7,15 @@ use fastrand::Rng;
 use super::driver::{Pace, Run};
 use super::generate::{
     Windows, deterministic, force_an_order, forced_races, is_beyond_the_jdk, random, restrict,
+    timed,
 };
 use super::judge::{Judge, Suspicion, has_burst};
 use super::summary::{Finding, Summary};
 use super::{Abilities, Error, Oracle};
-use crate::spec::{self, Profile, Scenario, Verdict};
+use crate::spec::{self, Profile, Scenario, Span, Verdict};
 
-/// Race windows get this many turns for each random scenario, until they are all done.
-const WINDOWS_A_ROUND: usize = 3;
+/// Race windows get this many turns for each random scenario, until they have all been forced.
+const WINDOWS_A_ROUND: usize = 7;
 /// How long `replay` looks for the order of a recorded burst.
 const REPLAY_SEARCH: Duration = Duration::from_secs(5);
 
@@ -63,26 +64,40 @@ impl<'a> Campaign<'a> {
             }
         }
 
-        let mut windows = Windows::new(&can, &mut self.rng);
-        for turn in 0.. {
-            self.summary.races = windows.progress();
-            if self.should_stop() || self.is_out_of_time() {
-                break;
+        for scenario in timed() {
+            if self.may_go_on() {
+                self.try_if_able("timing", scenario, &can)?;
             }
-            let window = windows
-                .current()
-                .filter(|_| turn % (WINDOWS_A_ROUND + 1) != 0);
-            if let Some(scenario) = window.and_then(|scenario| restrict(scenario, &can)) {
-                windows.advance(self.try_one("race windows", &scenario)? > 0);
-            } else if let Some(scenario) = restrict(random(&can, &mut self.rng), &can) {
-                self.try_one("random", &scenario)?;
-            }
+        }
+
+        if self.may_go_on() {
+            self.race(&can)?;
         }
         self.summary.is_complete = !self.summary.has_failed();
         if self.summary.tasks_run == 0 && self.summary.findings.is_empty() {
             return Err(Error::NothingTested);
         }
         Ok(self.summary)
+    }
+
+    /// Spends the rest of the budget on race windows and random scenarios.
+    fn race(&mut self, can: &Abilities) -> Result<(), Error> {
+        let mut windows = Windows::new(self.oracle.profile, can, &mut self.rng);
+        for turn in 0.. {
+            let (forced, all) = windows.progress();
+            self.summary.windows = (forced, all);
+            if !self.may_go_on() {
+                break;
+            }
+            let round = if forced < all { WINDOWS_A_ROUND + 1 } else { 2 };
+            let window = (turn % round != 0).then(|| windows.current()).flatten();
+            if let Some(scenario) = window.and_then(|scenario| restrict(scenario, can)) {
+                windows.advance(self.try_one("race windows", &scenario)? > 0);
+            } else if let Some(scenario) = restrict(random(can, &windows, &mut self.rng), can) {
+                self.try_one("random", &scenario)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn replay(mut self, scenario: &Scenario) -> Result<Summary, Error> {
@@ -125,6 +140,10 @@ impl<'a> Campaign<'a> {
         self.began.elapsed() >= self.oracle.budget
     }
 
+    fn may_go_on(&self) -> bool {
+        !self.should_stop() && !self.is_out_of_time()
+    }
+
     fn should_stop(&self) -> bool {
         self.oracle.fail_fast && self.summary.has_failed()
     }
@@ -153,7 +172,7 @@ impl<'a> Campaign<'a> {
             scenario,
             Pace {
                 is_trusting: !has_burst(scenario),
-                ..self.pace()
+                ..self.pace(scenario)
             },
         )?;
         let holds_reached = run.holds_reached;
@@ -162,13 +181,14 @@ impl<'a> Campaign<'a> {
     }
 
     /// A pool that is known to stall would spend the budget on proving the same stall again.
-    fn pace(&self) -> Pace {
+    /// And a timed `short` grows with the patience.
+    fn pace(&self, scenario: &Scenario) -> Pace {
         let stalls = self
             .summary
             .findings
             .iter()
             .any(|finding| !finding.is_known_hole);
-        if stalls {
+        if stalls || scenario.timed == Some(Span::Short) {
             self.judge.hasty()
         } else {
             self.judge.normal()

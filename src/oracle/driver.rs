@@ -101,6 +101,7 @@ impl<'a> Driver<'a> {
             pool: *pool,
             holds,
             faults,
+            lengths: self.session.stopwatch.lengths,
         });
         for step in steps {
             self.take(step)?;
@@ -123,6 +124,9 @@ impl<'a> Driver<'a> {
             Step::Calls { ref lanes, wait } => {
                 let clients: Vec<u32> = lanes.iter().map(|lane| lane.client).collect();
                 self.wait_for(&clients)?;
+                if lanes.iter().any(|lane| lane.within.is_some()) {
+                    self.rest(false)?;
+                }
                 self.session.start(lanes);
                 if wait {
                     self.wait_for(&clients)?;
@@ -186,14 +190,24 @@ impl<'a> Driver<'a> {
             proof,
             is_trusting,
         } = self.pace;
-        let expire = expired && self.has_short_times;
+        while expired && self.session.stopwatch.is_watching() {
+            self.session.listen(USUAL_CALL)?;
+            self.session.sync(false)?;
+        }
+        let slow_short = self.session.stopwatch.slow_short();
+        let expire = expired && self.has_short_times && slow_short.is_none();
+        let running_out = slow_short.filter(|_| expired).unwrap_or_default();
         let began = Instant::now();
         // The number of events when the silence began, and when that was.
         let mut silence = (usize::MAX, began);
+        let mut ruling = None;
         loop {
+            // Only the time before a question counts, since events may wait in a buffer until then.
+            let mut silent = silence.1.elapsed();
             let idle = self.session.sync(expire)?;
             if silence.0 != self.session.events.len() {
                 silence = (self.session.events.len(), Instant::now());
+                (silent, ruling) = (Duration::ZERO, None);
             }
             self.is_spinning = idle == Some(false);
             if !self.holds.is_empty() {
@@ -210,20 +224,24 @@ impl<'a> Driver<'a> {
 
             let is_routine =
                 idle == Some(true) && (is_trusting || !expired) && !self.session.is_any_busy();
-            let is_allowed = is_routine || self.is_doomed || self.allows_rest(expired)?;
-            let required = match (self.is_doomed, is_allowed, self.is_spinning) {
-                (true, ..) => Duration::ZERO,
-                (_, true, false) => dwell,
-                (_, false, false) | (_, true, true) => patience,
-                (_, false, true) => patience * BUSY_FACTOR,
+            let is_allowed = match ruling {
+                _ if is_routine || self.is_doomed => true,
+                Some(known) => known,
+                None => *ruling.insert(self.allows_rest(expired)?),
             };
-            let silent = silence.1.elapsed();
+            let required = running_out
+                + match (self.is_doomed, is_allowed, self.is_spinning) {
+                    (true, ..) => Duration::ZERO,
+                    (_, true, false) => dwell,
+                    (_, false, false) | (_, true, true) => patience,
+                    (_, false, true) => patience * BUSY_FACTOR,
+                };
             if silent < required {
                 // Asking again afterwards shows that the adapter still answers.
                 let pause = if self.is_spinning {
                     Duration::ZERO
                 } else {
-                    (required - silent).min(proof / 4)
+                    required.saturating_sub(silence.1.elapsed()).min(proof / 4)
                 };
                 self.session.listen(pause)?;
                 continue;
@@ -232,7 +250,7 @@ impl<'a> Driver<'a> {
             let is_news = self.session.events.last() != Some(&Event::Quiet { expired });
             if (is_news && !self.is_spinning) || !is_allowed {
                 self.guesses
-                    .extend((silent < proof).then_some(self.session.events.len()));
+                    .extend((silent < running_out + proof).then_some(self.session.events.len()));
                 self.session.events.push(Event::Quiet { expired });
             }
             return Ok(());
@@ -304,7 +322,9 @@ impl<'a> Driver<'a> {
     }
 
     fn judge(mut self) -> Result<Run, Error> {
-        let events = std::mem::take(&mut self.session.events);
+        let mut events = std::mem::take(&mut self.session.events);
+        self.session.stopwatch.cut(&mut events);
+        let is_judged = |index: usize| index + 1 < events.len();
         let report = self.check(&events)?;
         let is_certain = matches!(report.verdict, Verdict::Invalid(_)) && {
             let certain = events
@@ -314,7 +334,7 @@ impl<'a> Driver<'a> {
             let certain: Vec<Event> = certain.map(|(_, event)| event.clone()).collect();
             matches!(self.check(&certain)?.verdict, Verdict::Invalid(_))
         };
-        let surprise = self.session.surprises.first();
+        let surprise = self.session.surprises.first().filter(|it| is_judged(it.0));
         let surprise = surprise.map(|(index, result)| {
             (
                 *index,
@@ -322,7 +342,10 @@ impl<'a> Driver<'a> {
                 events[*index].to_string(),
             )
         });
-        let unmet = surprise.into_iter().chain(self.unmet).min();
+        let unmet = surprise
+            .into_iter()
+            .chain(self.unmet.filter(|it| is_judged(it.0)))
+            .min();
         let unmet = unmet.map(|(index, expected, seen)| Violation {
             index,
             rule: self.scenario.rules.first().copied().unwrap_or(Rule::Gua2),

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::driver::{Driver, Pace, Run};
 use super::session::Session;
 use super::shrink::{shrink, unhurried};
+use super::stopwatch::Stopwatch;
 use super::summary::Finding;
 use super::target::Link;
 use super::{Error, Hello, Oracle};
@@ -70,7 +71,8 @@ impl<'a> Judge<'a> {
     }
 
     pub fn run(&mut self, scenario: &Scenario, pace: Pace) -> Result<Run, Error> {
-        let session = Session::new(&mut self.link, self.oracle.timeout);
+        let stopwatch = Stopwatch::start(scenario.timed, pace.patience);
+        let session = Session::new(&mut self.link, self.oracle.timeout, stopwatch);
         let checker = Checker {
             budget: SEARCH_BUDGET,
             ..Checker::new(self.oracle.profile)
@@ -162,14 +164,18 @@ impl<'a> Judge<'a> {
         }
 
         // A failure that does not depend on haste must not be shrunk into one that does.
-        let is_steady =
-            !self.oracle.shrink_time.is_zero() && self.fails_unhurried(scenario, name)?;
+        let mut steadiness = None;
         let began = Instant::now();
         let small = shrink(without_expectations(scenario), |candidate| {
-            if began.elapsed() > self.oracle.shrink_time
-                || is_steady && !self.fails_unhurried(candidate, name)?
-            {
+            if began.elapsed() >= self.oracle.shrink_time {
                 return Ok::<_, Error>(false);
+            }
+            let is_steady = match steadiness {
+                Some(known) => known,
+                None => *steadiness.insert(self.fails_unhurried(scenario, name)?),
+            };
+            if is_steady && !self.fails_unhurried(candidate, name)? {
+                return Ok(false);
             }
             Ok(match self.attempt(candidate, name, self.hasty())? {
                 Some(run) => {

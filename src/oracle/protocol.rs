@@ -9,12 +9,26 @@ use crate::spec::{Config, Event, Fault, HoldId, Op, Point, Reported, Span, TaskI
 /// The version of the protocol that this release speaks.
 pub const PROTOCOL_VERSION: u32 = 1;
 
-/// The real length of a span, in every adapter.
-pub const fn duration(span: Span) -> Duration {
-    match span {
-        Span::Zero => Duration::ZERO,
-        Span::Short => Duration::from_millis(2),
-        Span::Long => Duration::from_secs(3600),
+/// The real lengths of the spans in one scenario.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Lengths {
+    pub short_ms: u64,
+    pub long_ms: u64,
+}
+
+impl Lengths {
+    /// Those of every scenario that is not timed.
+    pub const USUAL: Self = Self {
+        short_ms: 2,
+        long_ms: 3_600_000,
+    };
+
+    pub const fn of(self, span: Span) -> Duration {
+        Duration::from_millis(match span {
+            Span::Zero => 0,
+            Span::Short => self.short_ms,
+            Span::Long => self.long_ms,
+        })
     }
 }
 
@@ -51,6 +65,8 @@ impl Hello {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct ClientCalls {
     pub thread: Thread,
+    #[serde(rename = "in", default, skip_serializing_if = "Option::is_none")]
+    pub within: Option<TaskId>,
     pub calls: Vec<Op>,
 }
 
@@ -71,6 +87,8 @@ pub(super) enum Command {
         pool: Config,
         holds: Vec<Point>,
         faults: Vec<Fault>,
+        #[serde(flatten)]
+        lengths: Lengths,
     },
     Calls {
         lanes: Vec<ClientCalls>,

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Error;
 use super::protocol::{ClientCalls, Command, Message};
+use super::stopwatch::Stopwatch;
 use super::target::Link;
 use crate::spec::{Call, Event, Lane, Outcome, Status, TaskId, Thread};
 
@@ -19,6 +20,7 @@ const MAX_EVENTS_A_CALL: usize = 50;
 struct Client {
     calls: VecDeque<Call>,
     has_begun: bool,
+    within: Option<TaskId>,
 }
 
 pub(super) struct Session<'a> {
@@ -30,12 +32,13 @@ pub(super) struct Session<'a> {
     clients: BTreeMap<u32, Client>,
     accepted: FxHashSet<TaskId>,
     pub events: Vec<Event>,
+    pub stopwatch: Stopwatch,
     /// The index of each return that is not the expected one, with that expectation.
     pub surprises: Vec<(usize, Outcome)>,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(link: &'a mut Link, timeout: Duration) -> Self {
+    pub fn new(link: &'a mut Link, timeout: Duration, stopwatch: Stopwatch) -> Self {
         Self {
             link,
             timeout,
@@ -44,6 +47,7 @@ impl<'a> Session<'a> {
             clients: BTreeMap::new(),
             accepted: FxHashSet::default(),
             events: Vec::new(),
+            stopwatch,
             surprises: Vec::new(),
         }
     }
@@ -53,11 +57,12 @@ impl<'a> Session<'a> {
     }
 
     /// Starts the lanes together, without the calls that cannot be made: those of a client that is
-    /// still blocked, and those about a task that the pool has not accepted.
+    /// still blocked, those of a task that is not at its gate, and those about a task that the pool
+    /// has not accepted.
     pub fn start(&mut self, lanes: &[Lane]) {
         let mut started = Vec::new();
         for lane in lanes {
-            if self.is_busy(lane.client) {
+            if self.is_busy(lane.client) || lane.within.is_some_and(|task| !self.can_call(task)) {
                 continue;
             }
             let mut own = Vec::new();
@@ -73,6 +78,7 @@ impl<'a> Session<'a> {
                 let thread = Thread::Client(lane.client);
                 started.push(ClientCalls {
                     thread,
+                    within: lane.within,
                     calls: calls.iter().map(|call| call.op).collect(),
                 });
                 self.clients.insert(
@@ -80,6 +86,7 @@ impl<'a> Session<'a> {
                     Client {
                         calls: calls.into(),
                         has_begun: false,
+                        within: lane.within,
                     },
                 );
             }
@@ -87,6 +94,21 @@ impl<'a> Session<'a> {
         if !started.is_empty() {
             self.send(Command::Calls { lanes: started });
         }
+    }
+
+    /// Whether the task waits at its gate, on a worker, with no other call to make.
+    fn can_call(&self, host: TaskId) -> bool {
+        let unreleased_runs = self.events.iter().map(|event| match *event {
+            Event::Start {
+                thread: Thread::Worker(_),
+                task,
+                ..
+            } if task == host => 1,
+            Event::Release { task } if task == host => -1,
+            _ => 0,
+        });
+        let is_calling = |client: &Client| client.within == Some(host) && !client.calls.is_empty();
+        unreleased_runs.sum::<i32>() > 0 && !self.clients.values().any(is_calling)
     }
 
     pub fn is_busy(&self, client: u32) -> bool {
@@ -217,6 +239,7 @@ impl<'a> Session<'a> {
             }
             _ => {}
         }
+        self.stopwatch.note_arrival(self.events.len());
         self.events.push(event);
         Ok(())
     }

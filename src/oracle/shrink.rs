@@ -1,6 +1,6 @@
 //! Makes a failing scenario as small as it can be while it still fails.
 
-use crate::spec::{Config, Op, Policy, Queue, Scenario, Span, Step, Task};
+use crate::spec::{Config, Lane, Op, Policy, Queue, Scenario, Span, Step, Task};
 
 /// Tries smaller scenarios until `still_fails` accepts none of them.
 pub(super) fn shrink<E>(
@@ -28,12 +28,21 @@ pub(super) fn shrink<E>(
 pub(super) fn unhurried(scenario: &Scenario) -> Scenario {
     let slowly = |step: &Step| match step {
         Step::Calls { lanes, wait: true } if lanes.len() == 1 => (lanes[0].calls.iter())
-            .flat_map(|call| [Step::call(lanes[0].client, call.op), Step::Rest])
+            .map(|call| {
+                vec![Lane {
+                    calls: vec![call.clone()],
+                    ..lanes[0]
+                }]
+            })
+            .flat_map(|lanes| [Step::Calls { lanes, wait: true }, Step::Rest])
             .collect(),
         _ => vec![step.clone()],
     };
     let steps = scenario.steps.iter().flat_map(slowly).collect();
-    Scenario::new(scenario.pool, steps)
+    Scenario {
+        timed: scenario.timed,
+        ..Scenario::new(scenario.pool, steps)
+    }
 }
 
 /// Every valid scenario that is one simplification away, the boldest first.
@@ -75,6 +84,14 @@ fn smaller(scenario: &Scenario) -> Vec<Scenario> {
             }
         }
     }
+    offer(&|it| {
+        for step in &mut it.steps {
+            if let Step::Calls { lanes, .. } = step {
+                lanes.iter_mut().for_each(|lane| lane.within = None);
+            }
+        }
+    });
+    offer(&|it| it.timed = None);
     for pool in simpler_pools(scenario.pool) {
         offer(&|it| it.pool = pool);
     }
@@ -170,7 +187,8 @@ pub(super) fn tidy(scenario: &mut Scenario) {
                         .target()
                         .is_none_or(|id| tasks.iter().any(|task| task.id == id))
                 });
-                !lane.calls.is_empty()
+                let is_known = |id| tasks.iter().any(|task| task.id == id);
+                !lane.calls.is_empty() && lane.within.is_none_or(is_known)
             });
             clients.extend(lanes.iter().map(|lane| lane.client));
             !lanes.is_empty()

@@ -122,8 +122,8 @@ pub struct Summary {
     pub stages: Vec<Stage>,
     /// How many times a task started.
     pub tasks_run: usize,
-    /// The pairs of racing actions that were tried at every place, and the number of such pairs.
-    pub races: (usize, usize),
+    /// How many of the machine's race windows were forced, and how many the adapter can reach.
+    pub windows: (usize, usize),
     /// For each rule, the number of passing histories that the machine used it to explain.
     pub coverage: BTreeMap<Rule, usize>,
     /// The abilities that the adapter lacks, and that were therefore not tested.
@@ -152,7 +152,7 @@ impl Summary {
             seconds: 0.0,
             stages: Vec::new(),
             tasks_run: 0,
-            races: (0, 0),
+            windows: (0, 0),
             coverage: BTreeMap::new(),
             lacking: Vec::new(),
             findings: Vec::new(),

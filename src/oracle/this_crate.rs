@@ -8,7 +8,7 @@ use std::task::{Context, Poll, Wake};
 use std::thread::{self, Thread};
 
 use super::process::lock;
-use super::{Hello, Probe, Subject, duration};
+use super::{Hello, Probe, Subject};
 use crate::queue::{Fifo, Polled, TaskQueue};
 use crate::spec::{self, Config, Op, Outcome, Point, Reported, Span, Status, Task};
 use crate::{
@@ -146,7 +146,7 @@ impl Adapter {
         let builder = observed(&probe, &numbers)
             .core_size(config.core as usize)
             .max_size(config.max as usize)
-            .keep_alive(duration(config.keep_alive))
+            .keep_alive(probe.duration(config.keep_alive))
             .allow_core_timeout(config.core_timeout)
             .policy(policy(config.policy));
         let pool = if config.scheduled {
@@ -191,6 +191,7 @@ impl Adapter {
         let body = move |token: &Token<'_>| {
             Probe::fail_unless(probe.run(task.id, || Some(token.is_interrupted())));
         };
+        let duration = |span| self.probe.duration(span);
         let delay = duration(task.delay);
         let pool = match (&self.pool, task.period.map(duration)) {
             (Pool::Plain(pool), _) => pool,
@@ -236,6 +237,7 @@ impl Subject for Adapter {
     fn call(&self, op: Op) -> Outcome {
         let set = |result: Result<(), _>| result.map_or(Status::Invalid, |()| Status::Ok).into();
         let count = |count: usize| Outcome::Count(count as u32);
+        let duration = |span| self.probe.duration(span);
         let stats = || either!(self.pool, stats());
         match op {
             Op::Execute(task) | Op::Submit(task) => {
@@ -324,7 +326,7 @@ fn observed(probe: &Probe, numbers: &Arc<Numbers>) -> Builder {
             Probe::fail_unless(after.after_hook(after_numbers.of(id), panic.is_some()))
         })
         .on_discard(move |id| dropped.dropped(dropped_numbers.of(id)))
-        .on_terminated(move || terminated.terminated_hook())
+        .on_terminated(move || Probe::fail_unless(terminated.terminated_hook()))
 }
 
 fn policy(policy: spec::Policy) -> Policy {

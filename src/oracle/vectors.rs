@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 
+use super::Abilities;
 use super::generate::{deterministic, is_beyond_the_jdk};
 use super::judge::{has_burst, without_expectations};
-use super::{Abilities, duration};
-use crate::spec::{self, Explorer, FORMAT_VERSION, Profile, Scenario, Span, Step, Thread};
+use super::protocol::Lengths;
+use crate::spec::{self, Explorer, FORMAT_VERSION, Profile, Scenario, Step, Thread};
 
 /// The cases as JSON, for a port that runs no Rust. `spec/oracle.md` describes the format.
 ///
@@ -32,8 +33,8 @@ pub fn vectors(profile: Profile) -> Value {
     json!({
         "version": FORMAT_VERSION,
         "profile": profile,
-        "short_ms": duration(Span::Short).as_millis(),
-        "long_ms": duration(Span::Long).as_millis(),
+        "short_ms": Lengths::USUAL.short_ms,
+        "long_ms": Lengths::USUAL.long_ms,
         "cases": cases,
     })
 }
@@ -59,15 +60,20 @@ fn case(scenario: &Scenario, profile: Profile) -> Option<Value> {
     let steps = scenario.steps.iter().map(|step| match step {
         Step::Calls { lanes, wait } => {
             let calls = lanes[0].calls.iter().zip(&mut results);
-            let calls: Vec<_> = calls.map(|(call, allowed)| json!({ "call": call.op, "allowed": allowed })).collect();
-            json!({ "do": "calls", "thread": Thread::Client(lanes[0].client), "calls": calls, "wait": wait })
+            let calls: Vec<_> = calls
+                .map(|(call, allowed)| json!({ "call": call.op, "allowed": allowed }))
+                .collect();
+            let (thread, host) = (Thread::Client(lanes[0].client), lanes[0].within);
+            json!({ "do": "calls", "thread": thread, "in": host, "calls": calls, "wait": wait })
         }
         Step::Wait { client } => json!({ "do": "wait", "thread": Thread::Client(*client) }),
         Step::Release { task } => json!({ "do": "release", "task": task }),
         Step::Fail(fault) => json!({ "do": "fail", "fault": fault }),
         Step::Rest | Step::Expect { .. } => json!({ "do": "rest", "expire": false }),
         Step::Expire => json!({ "do": "rest", "expire": true }),
-        Step::Hold { .. } | Step::Reach { .. } | Step::Resume { .. } => unreachable!("it has no hold"),
+        Step::Hold { .. } | Step::Reach { .. } | Step::Resume { .. } => {
+            unreachable!("it has no hold")
+        }
     });
     Some(json!({
         "title": scenario.title,

@@ -77,10 +77,14 @@ impl<B: Backend> ThreadPool<B> {
 
 impl<B: Backend> Core<B> {
     pub(crate) fn shutdown(self: &Arc<Self>) {
-        self.ctl.advance(RunState::Shutdown);
-        self.wake_all_waiting();
+        self.close();
         self.revive();
         self.try_terminate();
+    }
+
+    pub(crate) fn close(&self) {
+        self.ctl.advance(RunState::Shutdown);
+        self.wake_all_waiting();
     }
 
     pub(super) fn wake_all_waiting(&self) {

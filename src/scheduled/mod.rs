@@ -238,7 +238,7 @@ impl<B: Backend> ScheduledPool<B> {
 impl<B: Backend> Scheduler<B> {
     /// One-shot tasks due after `horizon` are cancelled even if delayed tasks are to run.
     fn shutdown(&self, horizon: Time) {
-        self.pool.shutdown();
+        self.pool.core().close();
         let horizon = if self.run_delayed { horizon } else { B::now() };
         let end_periodic = self.lease.outlives_shutdown.load() == 0;
         let unwanted = (self.timers).extract_by_due(|due, job| {
@@ -249,7 +249,8 @@ impl<B: Backend> Scheduler<B> {
             }
         });
         unwanted.into_iter().for_each(cancel);
-        self.pool.core().try_terminate();
+        // Only now, so that no thread is started for the tasks that were to be cancelled.
+        self.pool.shutdown();
     }
 }
 

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::config::Config;
-use super::op::{Op, Outcome, TaskId};
 use super::words::{is_default, numbered, serde_as_text, words};
+use super::{Op, Outcome, TaskId};
 
 /// The version of the scenario and history formats that this release writes.
 pub const FORMAT_VERSION: u32 = 1;
@@ -64,7 +64,7 @@ words! {
         ThreadExit = "thread_exit",
         /// [`Event::Before`] and [`Event::After`]. A hook that fails is reported in any case.
         Hooks = "hooks",
-        /// [`Event::Terminated`].
+        /// [`Event::Terminated`]. A hook that fails is reported in any case.
         Terminated = "terminated",
         /// [`Event::Dropped`].
         Dropped = "dropped",
@@ -195,8 +195,12 @@ pub enum Event {
     },
     /// The pool says that it has dropped a task unrun.
     Dropped { thread: Thread, task: TaskId },
-    /// The terminated hook is running.
-    Terminated { thread: Thread },
+    /// The terminated hook is running, and (`failed`) is about to panic.
+    Terminated {
+        thread: Thread,
+        #[serde(default, skip_serializing_if = "is_default")]
+        failed: bool,
+    },
     /// The thread factory, called on `thread`, is about to return.
     Factory {
         thread: Thread,
@@ -243,7 +247,7 @@ macro_rules! thread_of {
             | Self::Before { thread, .. }
             | Self::After { thread, .. }
             | Self::Dropped { thread, .. }
-            | Self::Terminated { thread }
+            | Self::Terminated { thread, .. }
             | Self::Factory { thread, .. }
             | Self::SpawnFailed { thread }
             | Self::ThreadStart { thread, .. }
@@ -318,7 +322,7 @@ impl fmt::Display for Event {
                 write!(f, "after hook of t{task}{handed}{}", panics(failed))
             }
             Self::Dropped { task, .. } => write!(f, "drops t{task}"),
-            Self::Terminated { .. } => f.write_str("terminated hook"),
+            Self::Terminated { failed, .. } => write!(f, "terminated hook{}", panics(failed)),
             Self::Factory { result, .. } => write!(f, "thread factory: {result}"),
             Self::SpawnFailed { .. } => f.write_str("cannot start the new thread"),
             Self::ThreadStart { failed, .. } => write!(f, "thread starts{}", panics(failed)),

@@ -11,8 +11,11 @@ mod guarantees;
 mod history;
 mod machine;
 mod op;
+mod outcome;
+mod races;
 mod rule;
 mod scenario;
+mod task;
 mod verdict;
 mod words;
 
@@ -24,7 +27,10 @@ pub use history::{
     Creation, Event, FORMAT_VERSION, Header, History, HistoryError, Point, Reported, Thread,
 };
 pub use machine::{Repair, Repairs};
-pub use op::{Misuse, Op, Outcome, Status, Task, TaskId};
+pub use op::{Misuse, Op};
+pub use outcome::{Outcome, Status};
+pub use races::{IsPossible, Race, races};
 pub use rule::Rule;
 pub use scenario::{Call, Fact, Fault, HoldId, Lane, Scenario, ScenarioError, Step};
+pub use task::{Task, TaskId};
 pub use verdict::{Hole, Profile, Report, TraceStep, Verdict, Violation};

@@ -1,4 +1,4 @@
-//! The calls that a client can make, and what they return.
+//! The calls that a client can make.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,154 +6,17 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::config::{Policy, Span};
-use super::words::{is_default, joined, number, numbered, words};
-
-/// Names a task: `t3` in a scenario, `3` in JSON. No two submissions share one.
-pub type TaskId = u32;
-
-/// A task, and how it behaves when it is run.
-///
-/// In a scenario it is the name and then any options: `t1 gated fails priority=2`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Task {
-    /// Its name.
-    #[serde(rename = "task", default = "Task::unnamed")]
-    pub id: TaskId,
-    /// Each run waits for a `release` of its own.
-    #[serde(skip_serializing_if = "is_default")]
-    pub gated: bool,
-    /// An interrupt also ends the wait at the gate.
-    #[serde(skip_serializing_if = "is_default")]
-    pub interruptible: bool,
-    /// It ends in a panic.
-    #[serde(skip_serializing_if = "is_default")]
-    pub fails: bool,
-    /// The before hook panics on it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub before_fails: bool,
-    /// The after hook panics on it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub after_fails: bool,
-    /// In a priority queue, higher goes first.
-    #[serde(skip_serializing_if = "is_default")]
-    pub priority: i16,
-    /// In a delay queue, how long after the call it is due. All short delays are equal.
-    #[serde(skip_serializing_if = "is_default")]
-    pub delay: Span,
-    /// In a scheduled pool, it repeats with this period.
-    #[serde(skip_serializing_if = "is_default")]
-    pub period: Option<Span>,
-    /// The period counts from the end of a run, not from when the run was due.
-    #[serde(skip_serializing_if = "is_default")]
-    pub fixed_delay: bool,
-    /// The submission waits this long for room, and the policy is not used.
-    #[serde(skip_serializing_if = "is_default")]
-    pub block: Option<Span>,
-}
-
-impl Task {
-    /// The one id that no task may have.
-    pub(crate) const fn unnamed() -> TaskId {
-        TaskId::MAX
-    }
-
-    /// A task that finishes at once.
-    pub fn new(id: TaskId) -> Self {
-        Self {
-            id,
-            ..Self::default()
-        }
-    }
-
-    fn flags(&mut self) -> [(&'static str, &mut bool); 6] {
-        [
-            ("gated", &mut self.gated),
-            ("interruptible", &mut self.interruptible),
-            ("fails", &mut self.fails),
-            ("before_fails", &mut self.before_fails),
-            ("after_fails", &mut self.after_fails),
-            ("fixed_delay", &mut self.fixed_delay),
-        ]
-    }
-
-    fn parse(name: &str, options: &[&str]) -> Result<Self, String> {
-        let mut task = Self::new(task_id(name)?);
-        for option in options {
-            match option.split_once('=') {
-                Some(("priority", value)) => task.priority = number(value)?,
-                Some(("delay", value)) => task.delay = value.parse()?,
-                Some(("period", value)) => task.period = Some(value.parse()?),
-                Some(("block", value)) => task.block = Some(value.parse()?),
-                _ => {
-                    let names = task.flags().map(|(name, _)| name);
-                    let index = names
-                        .iter()
-                        .position(|name| name == option)
-                        .ok_or_else(|| {
-                            let names = names.join(", ");
-                            format!(
-                                "{option:?} is not an option of a task: expected {names}, \
-                             priority=N, delay=SPAN, period=SPAN, block=SPAN"
-                            )
-                        })?;
-                    *task.flags()[index].1 = true;
-                }
-            }
-        }
-        Ok(task)
-    }
-}
-
-impl fmt::Display for Task {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "t{}", self.id)?;
-        for (name, _) in { *self }.flags().iter().filter(|(_, on)| **on) {
-            write!(f, " {name}")?;
-        }
-        if self.priority != 0 {
-            write!(f, " priority={}", self.priority)?;
-        }
-        let delay = Some(self.delay).filter(|delay| *delay != Span::Zero);
-        for (name, span) in [
-            ("delay", delay),
-            ("period", self.period),
-            ("block", self.block),
-        ] {
-            if let Some(span) = span {
-                write!(f, " {name}={span}")?;
-            }
-        }
-        Ok(())
-    }
-}
-
-pub(crate) fn task_id(text: &str) -> Result<TaskId, String> {
-    numbered('t', "a task", text)
-}
-
-pub(crate) fn task_list(tasks: &[TaskId]) -> String {
-    format!(
-        "[{}]",
-        joined(tasks.iter().map(|task| format!("t{task}")), " ")
-    )
-}
-
-pub(crate) fn parse_task_list(text: &str) -> Result<Vec<TaskId>, String> {
-    text.split([' ', ',', '[', ']'])
-        .filter(|word| !word.is_empty())
-        .map(task_id)
-        .collect()
-}
+use super::task::{Task, TaskId, task_id};
+use super::words::{joined, number, words};
 
 /// A call on the pool. In a scenario it is the name in snake case, then the fields in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 #[allow(missing_docs, reason = "the fields are the arguments of the call")]
 pub enum Op {
-    /// Submits a task with no handle. Returns a [`Status`].
+    /// Submits a task with no handle. Returns a [`Status`](super::Status).
     Execute(Task),
-    /// Submits a task with a handle; on a scheduled pool, schedules it. Returns a [`Status`].
+    /// Submits a task with a handle; on a scheduled pool, schedules it. Returns a [`Status`](super::Status).
     Submit(Task),
     /// Cancels through the handle, with an interrupt. Returns whether this call did it.
     Cancel { task: TaskId },
@@ -402,104 +265,5 @@ words! {
         NewNegativeKeepAlive = "new_negative_keep_alive",
         /// No queue.
         NewNullQueue = "new_null_queue",
-    }
-}
-
-words! {
-    /// A result that is one word.
-    Status, "a result" {
-        /// The call returned normally. For a submission, any of the next four, from a pool that
-        /// does not say which.
-        Ok = "ok",
-        /// The task went to a new worker.
-        Started = "started",
-        /// The task went to the queue.
-        Queued = "queued",
-        /// The submitter ran the task.
-        RanOnCaller = "ran_on_caller",
-        /// The policy dropped the task.
-        Discarded = "discarded",
-        /// The submission failed because the pool is full or shut down. Also `no_thread`, from a
-        /// pool that does not tell them apart.
-        Rejected = "rejected",
-        /// A blocking submission ran out of time.
-        TimedOut = "timed_out",
-        /// The call failed because a thread could not be created.
-        NoThread = "no_thread",
-        /// A setter refused its argument.
-        Invalid = "invalid",
-        /// The handle has no result yet.
-        Pending = "pending",
-        /// The handle has the task's value.
-        Done = "done",
-        /// The handle has the task's panic; or the submitter ran the task, and its panic came
-        /// out of the call.
-        Panicked = "panicked",
-        /// The handle was cancelled. Also `dropped`, from a pool that does not tell them apart.
-        Cancelled = "cancelled",
-        /// The task was dropped unrun.
-        Dropped = "dropped",
-    }
-}
-
-/// What a call returned: `"ok"`, `true`, `3` or `[1, 2]` in JSON, where a scenario has `[t1 t2]`.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(
-    untagged,
-    expecting = "a result: a word such as \"ok\", a boolean, a count or a list of tasks"
-)]
-pub enum Outcome {
-    /// A word.
-    Status(Status),
-    /// Yes or no.
-    Bool(bool),
-    /// A number.
-    Count(u32),
-    /// Some tasks.
-    Tasks(Vec<TaskId>),
-}
-
-impl Outcome {
-    /// Whether the two can describe one result, given that `ok` leaves the detail out.
-    pub fn agrees_with(&self, other: &Self) -> bool {
-        use Status::{Discarded, Ok, Queued, RanOnCaller, Started};
-        match (self, other) {
-            (Self::Status(Ok), Self::Status(detail)) | (Self::Status(detail), Self::Status(Ok)) => {
-                matches!(detail, Ok | Started | Queued | RanOnCaller | Discarded)
-            }
-            _ => self == other,
-        }
-    }
-}
-
-impl From<Status> for Outcome {
-    fn from(status: Status) -> Self {
-        Self::Status(status)
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Status(status) => status.fmt(f),
-            Self::Bool(answer) => answer.fmt(f),
-            Self::Count(count) => count.fmt(f),
-            Self::Tasks(tasks) => f.write_str(&task_list(tasks)),
-        }
-    }
-}
-
-impl FromStr for Outcome {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let text = text.trim().to_ascii_lowercase();
-        if text.starts_with('[') {
-            return parse_task_list(&text).map(Self::Tasks);
-        }
-        (text.parse().map(Self::Bool))
-            .or_else(|_| text.parse().map(Self::Count))
-            .or_else(|_| text.parse().map(Self::Status))
-            .map_err(|cause| format!("{cause}, true, false, a number or a list such as [t1 t2]"))
     }
 }

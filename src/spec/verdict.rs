@@ -58,6 +58,8 @@ words! {
         P01 = "P01",
         /// A task is dropped without a word, and its handle stays pending.
         P02 = "P02",
+        /// The terminated hook throws in `shutdownNow`, and the drained tasks are lost.
+        P13 = "P13",
     }
 }
 

@@ -19,7 +19,7 @@ fn bare(history: &History) -> History {
                 | Event::Before { failed: false, .. }
                 | Event::After { failed: false, .. }
                 | Event::ThreadExit { .. }
-                | Event::Terminated { .. }
+                | Event::Terminated { failed: false, .. }
                 | Event::Dropped { .. }
         )
     });

@@ -68,7 +68,14 @@ fn event(text: &str) -> Vec<Event> {
             thread,
             task: id(task),
         },
-        ["terminated"] => Event::Terminated { thread },
+        ["terminated"] => Event::Terminated {
+            thread,
+            failed: false,
+        },
+        ["terminated", "panicking"] => Event::Terminated {
+            thread,
+            failed: true,
+        },
         ["factory"] => Event::Factory {
             thread,
             result: Creation::Ok,

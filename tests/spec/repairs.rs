@@ -11,7 +11,7 @@ const ONE: &str = "core = 1, max = 1";
 const TIMER: &str = "core = 1, max = 1, queue = 'delay', scheduled = true";
 
 #[rustfmt::skip]
-const CASES: [(Repair, Hole, Rule, &str, &str); 16] = [
+const CASES: [(Repair, Hole, Rule, &str, &str); 17] = [
     (Repair::HonourSlot, Hole::H01, Gua2, ONE, "c1: execute t1 | c2: execute t2; shutdown"),
     (Repair::TerminateAfterEviction, Hole::H02, Gua4, "core = 1, max = 1, queue = 'bounded 1', policy = 'discard_oldest'", "execute t1; execute t2, c1: execute t3 | c2: shutdown"),
     (Repair::RecheckScheduled, Hole::H03, Gua2, TIMER, "c1: submit t1 | c2: shutdown"),
@@ -28,6 +28,7 @@ const CASES: [(Repair, Hole, Rule, &str, &str); 16] = [
     (Repair::SurviveStartUp, Hole::F06, Gua2, ONE, "fail thread_start, execute t1, rest, shutdown"),
     (Repair::StopEvicting, Hole::P01, Gua12, "core = 1, max = 1, queue = 'hand_off', policy = 'discard_oldest'", "execute t1 gated; execute t2"),
     (Repair::ReportDrops, Hole::P02, Gua2, "core = 1, max = 1, policy = 'caller_runs'", "shutdown; execute t1"),
+    (Repair::ContainHookPanic, Hole::P13, Gua2, ONE, "fail terminated_hook, execute t1; execute t2; shutdown_now"),
 ];
 
 fn without(repair: Repair) -> Explorer {

@@ -107,6 +107,12 @@ const RACES: &[(&str, &str, &str)] = &[
         "hold h1 thread_start, execute t1 gated interruptible, reach h1, shutdown_now, resume h1",
     ),
     (
+        "The terminated hook panics in shutdown_now, which has drained a task",
+        "0 1, zero",
+        "fail terminated_hook, hold h1 after_is_empty w0, execute t1, reach h1, execute t2, \
+         hold h2 before_is_empty w0, resume h1, rest, shutdown_now, resume h2",
+    ),
+    (
         "The pool is tidying up",
         "1 1",
         "execute t1 gated, shutdown, hold h1 terminated_hook, release t1, reach h1, \
@@ -296,6 +302,38 @@ const RULES: &[(&str, &str, &str)] = &[
          shutdown, expire, release t1",
     ),
     (
+        "A panic in the terminated hook of an unused pool",
+        "1 1",
+        "fail terminated_hook, c1: await_termination long &, rest, shutdown, rest, is_terminated",
+    ),
+    (
+        "A panic in the terminated hook of the last worker",
+        "1 1",
+        "fail terminated_hook, execute t1 gated, rest, shutdown_now, release t1",
+    ),
+    (
+        "A task that changes the pool's settings is not interrupted",
+        "2 3, hand_off",
+        "execute t1 gated, execute t2 gated, execute t3 gated, release t2, \
+         c1 in t1: set_core 1; set_max 2; set_keep_alive short; set_core_timeout true, look",
+    ),
+    (
+        "A task that shuts the pool down is not interrupted, and the pool waits for it",
+        "2 2",
+        "execute t1 gated, execute t2, c1 in t1: shutdown; is_terminated, look",
+    ),
+    (
+        "A task that stops the pool is interrupted",
+        "1 1",
+        "execute t1 gated, execute t2, c1 in t1: shutdown_now; is_terminated, look",
+    ),
+    (
+        "A task submits tasks, and is counted as active",
+        "2 3, bounded 1",
+        "execute t1 gated, c1 in t1: execute t2 gated, c1 in t1: execute t3; execute t4 gated, \
+         c1 in t1: execute t5; active; pool_size; total",
+    ),
+    (
         "A queued task can be removed",
         "1 1",
         "execute t1 gated, execute t2, execute t3, rest, remove t2; remove t2; remove t1, look",
@@ -355,6 +393,11 @@ const RULES: &[(&str, &str, &str)] = &[
         "Shutdown cancels periodic tasks and keeps delayed ones",
         "1 1, scheduled",
         "submit t1 period=long, submit t2 delay=long, rest, shutdown, look, poll t1; poll t2; submit t3, shutdown_now",
+    ),
+    (
+        "Shutdown starts no worker for the tasks that it cancels",
+        "2 2, scheduled",
+        "submit t1 delay=long period=long, rest, shutdown",
     ),
     (
         "Shutdown can cancel delayed tasks and keep periodic ones",

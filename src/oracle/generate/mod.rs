@@ -2,10 +2,12 @@
 
 mod directed;
 mod random;
+mod timing;
 mod windows;
 
 pub(super) use directed::{deterministic, forced_races};
 pub(super) use random::{force_an_order, random};
+pub(super) use timing::timed;
 pub(super) use windows::Windows;
 
 use super::ability::Abilities;
@@ -115,7 +117,7 @@ pub(super) fn restrict(mut scenario: Scenario, can: &Abilities) -> Option<Scenar
     let pool = scenario.pool;
     scenario.steps.retain_mut(|step| {
         if let Step::Calls { lanes, .. } = step {
-            lanes.retain(|lane| lane.client == 0 || can.has("clients"));
+            lanes.retain(|lane| can.can_run(lane));
             lanes
                 .iter_mut()
                 .for_each(|lane| lane.calls.retain(|call| can.can_call(&pool, &call.op)));

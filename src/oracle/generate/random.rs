@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::windows::{ACTIONS, SITUATIONS};
+use super::windows::{Windows, skip};
 use super::{MORE_READINGS, Script, is_beyond_the_jdk};
 use crate::oracle::ability::Abilities;
 use crate::spec::{
@@ -10,12 +10,13 @@ use crate::spec::{
 };
 
 /// A random scenario. It may ask for more than `can`, and is then to be restricted.
-pub(in crate::oracle) fn random(can: &Abilities, rng: &mut Rng) -> Scenario {
+pub(in crate::oracle) fn random(can: &Abilities, windows: &Windows, rng: &mut Rng) -> Scenario {
     let kind = rng.u8(..8);
-    if kind < 2 && can.has("hold:any") && can.has("clients") {
-        return two_holds(rng)
-            .wind_down_briefly()
-            .titled("Two actions are held");
+    if kind < 2
+        && can.has("hold:any")
+        && let Some(scenario) = windows.two_holds(rng)
+    {
+        return scenario;
     }
     if kind == 0 && can.has("elastic") {
         return retirements().titled("Tasks arrive as the only worker retires");
@@ -46,12 +47,6 @@ pub(in crate::oracle) fn random(can: &Abilities, rng: &mut Rng) -> Scenario {
 
 fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
-}
-
-/// Early places are the likeliest to be reached.
-fn skip(rng: &mut Rng) -> u32 {
-    let most = pick(rng, &[4, 8, 16]);
-    rng.u32(..most)
 }
 
 fn pool(can: &Abilities, rng: &mut Rng) -> Config {
@@ -203,7 +198,12 @@ impl Walk<'_> {
             5 if !self.script.0.pool.scheduled => {
                 self.script.then(pick(
                     self.rng,
-                    &["fail factory", "fail spawn", "fail factory_panic"],
+                    &[
+                        "fail factory",
+                        "fail spawn",
+                        "fail factory_panic",
+                        "fail terminated_hook",
+                    ],
                 ));
             }
             6 => {
@@ -214,6 +214,9 @@ impl Walk<'_> {
             _ => {
                 let op = self.call(self.tasks.len());
                 self.script.0.steps.push(Step::call(0, op));
+                if self.one_in(6, "task:calls") {
+                    self.move_last_call_into_a_task();
+                }
             }
         }
         let pause = pick(
@@ -234,6 +237,19 @@ impl Walk<'_> {
         }
     }
 
+    /// The call may then never be made, so it is not one that later steps can refer to.
+    fn move_last_call_into_a_task(&mut self) {
+        let mut moved = self.script.0.clone();
+        if let Some(Step::Calls { lanes, .. }) = moved.steps.last_mut()
+            && lanes[0].calls[0].op.submitted().is_none()
+        {
+            lanes[0].within = self.rng.choice(self.script.unreleased());
+        }
+        if moved.validate().is_ok() {
+            self.script.0 = moved;
+        }
+    }
+
     fn burst(&mut self) {
         let known = self.tasks.len();
         (0..self.rng.u8(0..3)).for_each(|_| self.release());
@@ -249,6 +265,7 @@ impl Walk<'_> {
             });
             Lane {
                 client,
+                within: None,
                 calls: calls.collect(),
             }
         });
@@ -266,29 +283,6 @@ fn retirements() -> Script {
             "execute t{task} gated, rest, release t{task}, execute t{next}, expire"
         ));
     }
-    script
-}
-
-/// In a situation of interest, holds two actions, perhaps runs a third, and resumes them.
-fn two_holds(rng: &mut Rng) -> Script {
-    let (pool, steps, own, _) = pick(rng, SITUATIONS);
-    let mut script = Script::new(pool);
-    script.then(steps).then("expire");
-    let mut held = Vec::new();
-    let unheld = rng.u32(2..4);
-    for client in 1..4 {
-        let all = ACTIONS.iter().chain(own).chain(&["release all"]).copied();
-        let actions: Vec<_> = all.filter(|action| script.can_begin(action)).collect();
-        let action = pick(rng, &actions);
-        if client == unheld {
-            script.begin(action, client).then("expire");
-        } else {
-            script.begin_and_hold(action, client, skip(rng));
-            held.push(client);
-        }
-    }
-    rng.shuffle(&mut held);
-    script.then(&format!("resume h{}, expire, resume h{}", held[0], held[1]));
     script
 }
 
@@ -331,12 +325,7 @@ pub(in crate::oracle) fn force_an_order(
                     (pick(rng, &points), 0)
                 };
                 let thread = (is_fine && rng.bool()).then_some(Thread::Client(lane.client));
-                forced.steps.push(Step::Hold {
-                    id,
-                    point,
-                    thread,
-                    skip,
-                });
+                forced.steps.push(Step::hold(id, point, thread, skip));
                 resumptions.push([Step::Resume { id }, Step::Rest]);
             }
             forced.steps.extend([

@@ -1,184 +1,127 @@
-//! Every race window of one preemption: in each situation, an action is stopped at each place where
-//! it can be held, while each rival action runs to its end.
+//! Forces the machine's races: a thread is stopped at each of its places in turn while a rival runs.
 
 use fastrand::Rng;
 
 use super::Script;
 use crate::oracle::ability::Abilities;
-use crate::spec::Scenario;
+use crate::spec::{self, Point, Profile, Race, Repairs, Scenario, Step};
 
 /// No action passes more places than this.
-const MAX_SKIP: u32 = 40;
+const MAX_SKIP: usize = 40;
 
-// Actions. `t0` stands for a new task.
-const EXECUTE: &str = "execute t0 gated";
-const SHUTDOWN: &str = "shutdown";
-const STOP: &str = "shutdown_now";
-const RELEASE: &str = "release t1";
-const RELEASE_ALL: &str = "release all";
-const RAISE: &str = "pool_size; set_core 2";
-const LAST_TASK: &str = "execute t0; shutdown";
-
-/// The actions that matter in every situation.
-pub(super) const ACTIONS: &[&str] = &[EXECUTE, SHUTDOWN, STOP, RELEASE];
-const MORE_RIVALS: &[&str] = &[LAST_TASK, RELEASE_ALL];
-
-/// A state of interest: the pool, the steps that bring it there, the actions that matter there
-/// besides the usual ones, and the held and rival actions that the algorithm's own checks guard
-/// against there. Those pairs run first, in case the budget does not cover the rest.
-type Situation = (
-    &'static str,
-    &'static str,
-    &'static [&'static str],
-    &'static [(&'static str, &'static str)],
-);
-
-#[rustfmt::skip]
-pub(super) const SITUATIONS: &[Situation] = &[
-    ("1 1", "", &["prestart"],
-        &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN), (EXECUTE, STOP), (SHUTDOWN, EXECUTE), (SHUTDOWN, STOP),
-          ("prestart", STOP)]),
-    ("1 2", "", &["prestart"], &[(EXECUTE, EXECUTE), ("prestart", EXECUTE)]),
-    ("1 1", "execute t1", &[],
-        &[(EXECUTE, SHUTDOWN), (EXECUTE, STOP), (SHUTDOWN, EXECUTE), (STOP, EXECUTE)]),
-    ("1 1", "execute t1 gated, execute t2 gated interruptible", &["remove t2"],
-        &[(RELEASE, SHUTDOWN), (RELEASE, STOP), (STOP, RELEASE), (STOP, EXECUTE), (EXECUTE, STOP)]),
-    ("1 1", "execute t1 gated fails", &[], &[(RELEASE, SHUTDOWN), (RELEASE, LAST_TASK), (SHUTDOWN, RELEASE)]),
-    ("1 1", "execute t1 gated fails, execute t2", &[], &[(RELEASE, SHUTDOWN), (RELEASE, STOP), (STOP, RELEASE)]),
-    ("1 1", "execute t1 gated, shutdown", &[], &[(RELEASE, SHUTDOWN), (EXECUTE, RELEASE), (STOP, RELEASE)]),
-    ("1 1", "fail factory", &[], &[(EXECUTE, SHUTDOWN)]),
-    ("2 2", "", &[], &[(EXECUTE, EXECUTE)]),
-    ("2 2", "execute t1, execute t2", &[], &[(SHUTDOWN, EXECUTE)]),
-    ("2 2", "execute t1 gated", &["prestart"], &[(EXECUTE, SHUTDOWN)]),
-    ("2 2", "execute t1 gated fails, execute t2 gated fails", &[], &[(RELEASE, RELEASE_ALL)]),
-    ("2 2", "execute t1 gated, execute t2 gated, shutdown", &[], &[(RELEASE, RELEASE_ALL)]),
-    ("2 2", "execute t1 gated fails, execute t2 gated, execute t3, shutdown", &["remove t3"], &[]),
-    ("1 3", "execute t1 gated, execute t2", &["set_core 3", "set_max 1"], &[(STOP, "set_core 3")]),
-    ("2 2, short", "execute t1 gated, execute t2", &["set_core 1", "set_core_timeout true"], &[]),
-    ("2 2", "execute t1 gated, execute t2 gated, set_core 1; set_max 1", &[], &[(RELEASE, RELEASE_ALL)]),
-    ("0 1, zero", "", &[], &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN)]),
-    ("0 1, zero", "execute t1 gated", &[], &[(RELEASE, EXECUTE), (EXECUTE, RELEASE), (RELEASE, SHUTDOWN)]),
-    ("2 2, short, core_timeout", "execute t1 gated, execute t2 gated", &[], &[]),
-    ("1 2, bounded 1", "execute t1 gated, rest, execute t2", &[], &[(EXECUTE, EXECUTE), (EXECUTE, SHUTDOWN)]),
-    ("1 2, bounded 1, zero", "execute t1 gated, rest, execute t2, execute t3 gated", &[], &[]),
-    ("1 2, hand_off, zero", "execute t1 gated, execute t2 gated", &[RAISE],
-        &[(RELEASE, RELEASE_ALL), (RELEASE, RAISE)]),
-    ("0 2, hand_off, zero", "execute t1 gated", &[], &[(RELEASE, EXECUTE), (EXECUTE, RELEASE)]),
-    ("1 1, bounded 1, caller_runs", "execute t1 gated, rest, execute t2", &[], &[]),
-    ("1 1, bounded 1, discard_oldest", "execute t1 gated, rest, execute t2", &[], &[]),
-    ("1 1", "submit t1 gated interruptible, submit t2", &["cancel t1", "cancel t2; purge"], &[]),
-    ("1 1, scheduled", "", &[], &[(EXECUTE, SHUTDOWN)]),
-];
-
-impl Script {
-    /// Begins an action on `client`, or opens gates, with `t0` renamed to a task of that client.
-    pub(super) fn begin(&mut self, action: &str, client: u32) -> &mut Self {
-        if action.starts_with("release") {
-            return self.then(action);
-        }
-        self.then(&format!(
-            "c{client}: {} &",
-            action.replace("t0", &format!("t{client}0"))
-        ))
-    }
-
-    /// Begins an action, and holds it (or the worker that it releases) after `skip` places.
-    pub(super) fn begin_and_hold(&mut self, action: &str, client: u32, skip: u32) -> &mut Self {
-        self.then(&format!("hold h{client} any skip={skip}"));
-        self.begin(action, client).then(&format!("reach h{client}"))
-    }
-
-    pub(super) fn can_begin(&self, action: &str) -> bool {
-        match action {
-            RELEASE => self.unreleased().contains(&1),
-            RELEASE_ALL => self.unreleased().len() > 1,
-            _ => true,
-        }
-    }
-}
-
-struct Race {
-    situation: Script,
-    held: &'static str,
-    rival: &'static str,
-    skip: u32,
-    is_guarded: bool,
-}
-
-impl Race {
-    fn script(&self) -> Script {
-        let mut script = self.situation.clone();
-        script.begin_and_hold(self.held, 1, self.skip);
-        if [SHUTDOWN, STOP].contains(&self.held) {
-            // Shows how far the held call has got, which leaves fewer ways to explain the rest.
-            script.then("is_shutdown");
-        }
-        script.begin(self.rival, 2).then("expire, resume h1");
-        script
-    }
-}
-
-/// The races that are still to be run, in a seeded order.
+/// The races, and how far the run through them has got.
 pub(in crate::oracle) struct Windows {
     races: Vec<Race>,
-    total: usize,
+    done: usize,
+    place: usize,
 }
 
 impl Windows {
-    pub fn new(can: &Abilities, rng: &mut Rng) -> Self {
-        let mut races = Vec::new();
-        for (pool, steps, own, guarded) in SITUATIONS {
-            let mut situation = Script::new(pool);
-            situation.then(steps).then("expire");
-            let actions = || {
-                ACTIONS
-                    .iter()
-                    .chain(*own)
-                    .filter(|it| situation.can_begin(it))
-            };
-            for held in actions() {
-                let rivals =
-                    actions().chain(MORE_RIVALS.iter().filter(|it| situation.can_begin(it)));
-                for rival in rivals.filter(|rival| *rival != held || !held.starts_with("release")) {
-                    races.push(Race {
-                        situation: situation.clone(),
-                        held,
-                        rival,
-                        skip: 0,
-                        is_guarded: guarded.contains(&(held, rival)),
-                    });
-                }
-            }
-        }
-        races.retain(|race| can.suffice_for(&race.script().0));
-        rng.shuffle(&mut races);
-        races.sort_by_key(|race| race.is_guarded);
+    pub fn new(profile: Profile, can: &Abilities, rng: &mut Rng) -> Self {
+        let repairs = match profile {
+            Profile::Jdk => Repairs::NONE,
+            Profile::Strict | Profile::Guarantees => Repairs::ALL,
+        };
+        let mut races = spec::races(repairs, &|pool, step| {
+            can.can_build(pool) && can.can_take(pool, step)
+        });
+        let needed = races.partition_point(|race| race.windows > 0);
+        rng.shuffle(&mut races[needed..]);
         Self {
-            total: races.len(),
             races,
+            done: 0,
+            place: 0,
         }
     }
 
     pub fn current(&self) -> Option<Scenario> {
-        let race = self.races.last()?;
-        let title = format!("\"{}\" is held while \"{}\" runs", race.held, race.rival);
-        Some(
-            race.script()
-                .wind_down_briefly()
-                .titled(&title.replace(" t0", "")),
-        )
+        let race = self.races.get(self.done)?;
+        let (point, skip) = match race.places.last()? {
+            (Point::Any, _) => (Point::Any, self.place as u32),
+            _ => race.places[self.place],
+        };
+        let mut script = Script::situated(race);
+        script.hold(Step::hold(1, point, race.thread, skip), &race.held);
+        // These show how far the held thread has got, which leaves fewer ways to explain the rest.
+        script.then("is_shutdown; is_terminated; pool_size");
+        script.0.steps.extend_from_slice(&race.rival);
+        script.then("expire, resume h1").wind_down_briefly();
+        Some(script.titled(&format!(
+            "\"{}\" is held while \"{}\" runs",
+            name(&race.held),
+            name(&race.rival)
+        )))
     }
 
     /// Moves the hold one place on, or, once it is past the last, goes to the next race.
     pub fn advance(&mut self, was_reached: bool) {
-        self.races.pop_if(|race| {
-            race.skip += 1;
-            !was_reached || race.skip > MAX_SKIP
-        });
+        let places = &self.races[self.done].places;
+        self.place += 1;
+        let is_over = match places.last() {
+            Some((Point::Any, _)) => !was_reached || self.place > MAX_SKIP,
+            _ => self.place == places.len(),
+        };
+        if is_over {
+            (self.done, self.place) = (self.done + 1, 0);
+        }
     }
 
-    /// How many pairs of actions have been run at every place, and how many there are.
+    /// How many of the machine's windows have been forced, and how many there are.
     pub fn progress(&self) -> (usize, usize) {
-        (self.total - self.races.len(), self.total)
+        let windows = |races: &[Race]| races.iter().map(|race| race.windows).sum();
+        (windows(&self.races[..self.done]), windows(&self.races))
+    }
+
+    /// Holds both actions of some race, perhaps runs a third, and resumes them in either order.
+    pub fn two_holds(&self, rng: &mut Rng) -> Option<Scenario> {
+        let race = rng.choice(&self.races)?;
+        let mut script = Script::situated(race);
+        script.hold(
+            Step::hold(1, Point::Any, race.thread, skip(rng)),
+            &race.held,
+        );
+        script.hold(Step::hold(2, Point::Any, None, skip(rng)), &race.rival);
+        let third = [
+            "",
+            "c3: execute t30 &",
+            "c3: shutdown &",
+            "c3: shutdown_now &",
+            "release all",
+        ];
+        let (first, second) = if rng.bool() { (1, 2) } else { (2, 1) };
+        script.then(rng.choice(third)?).then(&format!(
+            "expire, resume h{first}, expire, resume h{second}"
+        ));
+        Some(script.wind_down_briefly().titled("Two actions are held"))
+    }
+}
+
+/// Early places are the likeliest to be reached.
+pub(super) fn skip(rng: &mut Rng) -> u32 {
+    let most = 4 << rng.u32(..3);
+    rng.u32(..most)
+}
+
+fn name(action: &[Step]) -> String {
+    let steps: Vec<_> = action.iter().map(ToString::to_string).collect();
+    steps.join(", ").replace(" &", "")
+}
+
+impl Script {
+    fn situated(race: &Race) -> Self {
+        let mut script = Self::on(race.situation.pool);
+        for step in &race.situation.steps {
+            script.0.steps.extend([step.clone(), Step::Expire]);
+        }
+        script
+    }
+
+    fn hold(&mut self, hold: Step, action: &[Step]) {
+        let Step::Hold { id, .. } = hold else {
+            unreachable!("it is a hold")
+        };
+        self.0
+            .steps
+            .extend([&[hold], action, &[Step::Reach { id }]].concat());
     }
 }

@@ -30,8 +30,8 @@ pub trait Subject: Send + Sync + 'static {
 
 pub(super) type Build = Arc<dyn Fn(&Config, Probe) -> Arc<dyn Subject> + Send + Sync>;
 
-/// A client's calls, and how many of the clients that start with it have yet to arrive.
-type Errand = (Vec<Op>, Arc<AtomicUsize>);
+/// A client's calls, ready to be made.
+type Errand = Box<dyn FnOnce() + Send>;
 
 pub(super) struct Harness {
     build: Build,
@@ -69,8 +69,16 @@ impl Harness {
 
     pub fn perform(&mut self, command: Command) {
         match (command, &mut self.run) {
-            (Command::New { pool, holds, .. }, _) => {
-                let probe = Probe::new(self.messages.clone(), !holds.is_empty());
+            (
+                Command::New {
+                    pool,
+                    holds,
+                    lengths,
+                    ..
+                },
+                _,
+            ) => {
+                let probe = Probe::new(self.messages.clone(), !holds.is_empty(), lengths);
                 let subject = (self.build)(&pool, probe.clone());
                 self.run = Some(Run {
                     probe,
@@ -95,25 +103,38 @@ impl Harness {
 impl Run {
     fn start(&mut self, lanes: Vec<ClientCalls>) {
         let absent = Arc::new(AtomicUsize::new(lanes.len()));
-        for ClientCalls { thread, calls } in lanes {
-            let client = self.clients.entry(thread).or_insert_with(|| {
-                let (client, errands) = mpsc::channel();
-                let (probe, subject) = (self.probe.clone(), Arc::clone(&self.subject));
-                let arrival = probe.expect_thread(thread);
-                thread::spawn(move || {
-                    probe.adopt(arrival);
-                    errands
-                        .iter()
-                        .for_each(|errand| serve(errand, &probe, &*subject));
-                });
-                client
-            });
-            let _ = client.send((calls, Arc::clone(&absent)));
+        for ClientCalls {
+            thread,
+            within,
+            calls,
+        } in lanes
+        {
+            let (probe, subject) = (self.probe.clone(), Arc::clone(&self.subject));
+            let absent = Arc::clone(&absent);
+            let errand = Box::new(move || serve(calls, &absent, &probe, &*subject));
+            match within {
+                Some(task) => self.probe.call_within(task, thread, errand),
+                None => drop(self.client(thread).send(errand)),
+            }
         }
+    }
+
+    fn client(&mut self, name: Thread) -> &Sender<Errand> {
+        self.clients.entry(name).or_insert_with(|| {
+            let (client, errands) = mpsc::channel::<Errand>();
+            let probe = self.probe.clone();
+            let arrival = probe.expect_thread(name);
+            thread::spawn(move || {
+                probe.adopt(arrival);
+                errands.iter().for_each(|errand| errand());
+            });
+            client
+        })
     }
 }
 
-fn serve((calls, absent): Errand, probe: &Probe, subject: &dyn Subject) {
+/// `absent` counts the clients that start with this one and have yet to arrive.
+fn serve(calls: Vec<Op>, absent: &AtomicUsize, probe: &Probe, subject: &dyn Subject) {
     absent.fetch_sub(1, SeqCst);
     for spins in (0..).take_while(|_| absent.load(SeqCst) > 0) {
         if spins > SPINS {

@@ -9,8 +9,9 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
+use super::Errand;
 use crate::oracle::process::lock;
-use crate::oracle::protocol::{Hold, Message, duration};
+use crate::oracle::protocol::{Hold, Lengths, Message};
 use crate::spec::{Creation, Event, Fault, HoldId, Op, Point, Span, Task, TaskId, Thread};
 
 /// How long `sync` waits for the threads to stop before it answers that they have not.
@@ -26,6 +27,7 @@ struct Shared {
     /// Each [`NewThread`] has a clone.
     unborn: Arc<()>,
     has_holds: bool,
+    lengths: Lengths,
 }
 
 #[derive(Default)]
@@ -40,6 +42,9 @@ struct State {
     armed: Vec<Hold>,
     occupied: Vec<HoldId>,
     faults: VecDeque<Fault>,
+    terminated_hook_fails: bool,
+    /// The calls that a task is to make at its gate, and the client whose name it takes for them.
+    errands: HashMap<TaskId, (Thread, Errand)>,
 }
 
 /// Leave to create one thread. Hand it to [`Probe::thread_started`] on that thread, or drop it.
@@ -75,6 +80,21 @@ impl State {
         self.threads[&id].0
     }
 
+    /// Returns the thread's old name.
+    fn rename(&mut self, name: Thread) -> Thread {
+        let old = self.me();
+        self.enrol(name);
+        old
+    }
+
+    fn take_release(&mut self, task: TaskId) -> bool {
+        let releases = self.releases.entry(task).or_default();
+        releases
+            .checked_sub(1)
+            .map(|left| *releases = left)
+            .is_some()
+    }
+
     fn report(&mut self, event: impl FnOnce(Thread) -> Event) {
         let event = event(self.me());
         self.events += 1;
@@ -101,14 +121,7 @@ impl Probe {
             interrupted: interrupted(),
         });
         if gated {
-            state = self.wait_until(state, |state| {
-                let releases = state.releases.entry(task).or_default();
-                releases
-                    .checked_sub(1)
-                    .map(|left| *releases = left)
-                    .is_some()
-                    || (interruptible && interrupted() == Some(true))
-            });
+            state = self.wait_at_gate(state, task, || interruptible && interrupted() == Some(true));
         }
         state.report(|thread| Event::Finish {
             thread,
@@ -152,10 +165,12 @@ impl Probe {
         !failed
     }
 
-    /// Call from the terminated hook.
-    pub fn terminated_hook(&self) {
-        self.report(|thread| Event::Terminated { thread });
+    /// Call from the terminated hook. Returns false if the hook is to fail.
+    pub fn terminated_hook(&self) -> bool {
+        let failed = self.state().terminated_hook_fails;
+        self.report(|thread| Event::Terminated { thread, failed });
         self.pause(Point::TerminatedHook);
+        !failed
     }
 
     /// Call when the pool says that it has dropped a task unrun.
@@ -175,7 +190,7 @@ impl Probe {
         let result = match fault {
             Some(Fault::Factory) => Creation::Refused,
             Some(Fault::FactoryPanic) => Creation::Panicked,
-            Some(Fault::Spawn | Fault::ThreadStart) | None => Creation::Ok,
+            _ => Creation::Ok,
         };
         state.report(|thread| Event::Factory { thread, result });
         if result == Creation::Panicked {
@@ -204,6 +219,11 @@ impl Probe {
     /// Call last thing on a worker's thread.
     pub fn thread_ended(&self) {
         self.report(|thread| Event::ThreadExit { thread });
+    }
+
+    /// The real length of a span in this scenario.
+    pub fn duration(&self, span: Span) -> Duration {
+        self.0.lengths.of(span)
     }
 
     /// Whether the scenario has holds. If not, there is no need to wrap the queue.
@@ -241,6 +261,27 @@ impl Probe {
         lock(&self.0.state)
     }
 
+    fn wait_at_gate<'a>(
+        &'a self,
+        mut state: MutexGuard<'a, State>,
+        task: TaskId,
+        is_interrupted: impl Fn() -> bool,
+    ) -> MutexGuard<'a, State> {
+        loop {
+            state = self.wait_until(state, |state| {
+                state.errands.contains_key(&task) || state.take_release(task) || is_interrupted()
+            });
+            let Some((client, errand)) = state.errands.remove(&task) else {
+                return state;
+            };
+            let worker = state.rename(client);
+            drop(state);
+            errand();
+            state = self.state();
+            state.rename(worker);
+        }
+    }
+
     fn wait_until<'a>(
         &self,
         state: MutexGuard<'a, State>,
@@ -256,7 +297,7 @@ impl Probe {
 
 /// The harness's side.
 impl Probe {
-    pub(super) fn new(messages: Sender<Message>, has_holds: bool) -> Self {
+    pub(super) fn new(messages: Sender<Message>, has_holds: bool, lengths: Lengths) -> Self {
         let state = Mutex::new(State {
             messages: Some(messages),
             ..State::default()
@@ -266,6 +307,7 @@ impl Probe {
             changed: Condvar::new(),
             unborn: Arc::default(),
             has_holds,
+            lengths,
         }))
     }
 
@@ -293,6 +335,11 @@ impl Probe {
         state.report(|thread| Event::Call { thread, op });
     }
 
+    pub(super) fn call_within(&self, task: TaskId, client: Thread, errand: Errand) {
+        self.state().errands.insert(task, (client, errand));
+        self.0.changed.notify_all();
+    }
+
     pub(super) fn release(&self, task: TaskId) {
         *self.state().releases.entry(task).or_default() += 1;
         self.0.changed.notify_all();
@@ -310,7 +357,10 @@ impl Probe {
     }
 
     pub(super) fn fail(&self, fault: Fault) {
-        self.state().faults.push_back(fault);
+        match fault {
+            Fault::TerminatedHook => self.state().terminated_hook_fails = true,
+            _ => self.state().faults.push_back(fault),
+        }
     }
 
     pub(super) fn end(&self) {
@@ -329,7 +379,7 @@ impl Probe {
             match calm {
                 // A gated task looks for an interrupt only when it is woken.
                 1 => self.0.changed.notify_all(),
-                2 => thread::sleep(duration(Span::Short) * 5 / 4),
+                2 => thread::sleep(self.duration(Span::Short) * 5 / 4),
                 _ => {}
             }
             // On a busy machine a yield would give away a whole time slice.

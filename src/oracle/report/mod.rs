@@ -10,7 +10,7 @@ use minijinja::{Environment, context};
 use serde::Serialize;
 
 use super::{Conclusion, Finding, Summary};
-use crate::spec::{FORMAT_VERSION, Hole, Profile, Rule};
+use crate::spec::{FORMAT_VERSION, Hole, Profile, Rule, Span};
 use lanes::Lanes;
 
 /// Text from an adapter, with nothing in it that a terminal would obey.
@@ -76,7 +76,11 @@ impl<'a> Shown<'a> {
                 rule
             },
             title: &scenario.title,
-            pool: scenario.pool.to_string(),
+            pool: match scenario.timed {
+                Some(Span::Long) => format!("{}; timed: a long time runs out early", scenario.pool),
+                Some(_) => format!("{}; timed: a short time runs out late", scenario.pool),
+                None => scenario.pool.to_string(),
+            },
             steps: scenario.steps.iter().map(ToString::to_string).collect(),
             seen: &violation.seen,
             // All that a broken guarantee allows is itself, and the heading has that.
@@ -166,8 +170,8 @@ impl Summary {
             if stage.name == "race windows" {
                 let _ = write!(
                     note,
-                    ", covering {} of {} pairs of actions",
-                    self.races.0, self.races.1
+                    ", forcing {} of the machine's {}",
+                    self.windows.0, self.windows.1
                 );
             }
             notes.push(note);

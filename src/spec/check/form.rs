@@ -100,7 +100,7 @@ const fn optional_kind(event: &Event) -> Option<Reported> {
         Event::ThreadStart { failed: false, .. } => Reported::ThreadStart,
         Event::ThreadExit { .. } => Reported::ThreadExit,
         Event::Before { failed: false, .. } | Event::After { failed: false, .. } => Reported::Hooks,
-        Event::Terminated { .. } => Reported::Terminated,
+        Event::Terminated { failed: false, .. } => Reported::Terminated,
         Event::Dropped { .. } => Reported::Dropped,
         _ => return None,
     })

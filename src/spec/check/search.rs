@@ -348,9 +348,9 @@ fn detail(events: &[Event]) -> Detail {
         match event {
             Event::Held { .. } => detail.holds = true,
             Event::Quiet { .. } => detail.wake_ups = true,
-            Event::Before { failed: true, .. } | Event::After { failed: true, .. } => {
-                detail.hook_failures = true
-            }
+            Event::Before { failed: true, .. }
+            | Event::After { failed: true, .. }
+            | Event::Terminated { failed: true, .. } => detail.hook_failures = true,
             Event::SpawnFailed { .. } => detail.spawn_failures = true,
             Event::Call {
                 op: Op::ShutdownNow | Op::Cancel { .. },

@@ -175,6 +175,7 @@ impl World<'_> {
             Some(Signal::Factory(_) | Signal::ThreadStart { .. }) => {
                 self.machine.detail.thread_failures
             }
+            Some(Signal::Terminated { failed }) => failed,
             Some(Signal::Start(_)) => asks(Fact::Order),
             Some(Signal::Finish { .. }) => asks(Fact::Interrupted),
             _ => false,

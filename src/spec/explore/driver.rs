@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::Flaw;
 use crate::spec::guarantees::{Breach, Ledger};
-use crate::spec::op::task_list;
+use crate::spec::task::task_list;
 use crate::spec::{
     Call, Creation, Event, Fact, Fault, Header, HoldId, Point, Scenario, Step, TaskId, Thread,
 };
@@ -112,6 +112,7 @@ pub(super) struct Driver {
     holds: BTreeMap<HoldId, Hold>,
     factory_faults: VecDeque<Creation>,
     start_faults: u32,
+    hook_fails: bool,
     pub facts: BTreeMap<Fact, Vec<TaskId>>,
     pub ledger: Ledger,
 }
@@ -126,6 +127,7 @@ impl Driver {
             holds: BTreeMap::new(),
             factory_faults: VecDeque::new(),
             start_faults: 0,
+            hook_fails: false,
             facts: script
                 .facts
                 .iter()
@@ -200,6 +202,7 @@ impl Driver {
             }
             Step::Fail(Fault::FactoryPanic) => self.factory_faults.push_back(Creation::Panicked),
             Step::Fail(Fault::ThreadStart) => self.start_faults += 1,
+            Step::Fail(Fault::TerminatedHook) => self.hook_fails = true,
             Step::Rest | Step::Expire => {
                 event = Some(Event::Quiet {
                     expired: *step == Step::Expire,
@@ -313,6 +316,7 @@ impl Driver {
                 self.start_faults -= u32::from(fails);
                 return failed == fails;
             }
+            Event::Terminated { failed, .. } => return failed == self.hook_fails,
             Event::Start { task, .. } => {
                 self.facts
                     .entry(Fact::Order)

@@ -75,6 +75,7 @@ impl Writer {
             })) => {
                 let lanes = vec![Lane {
                     client,
+                    within: None,
                     calls: vec![Call { op, expect: None }],
                 }];
                 self.act(Step::Calls { lanes, wait: false });

@@ -16,8 +16,11 @@ use super::chain::Actor;
 use super::driver::{Calm, Complaint, Driver, Label, Script, complaint};
 use crate::spec::machine::{Detail, Effect, Local, Machine, Pace, Pc, RunState, Shared};
 use crate::spec::{
-    Event, Fact, Header, HoldId, Outcome, Point, Repairs, Reported, Rule, Scenario, Step, Thread,
+    Event, Fact, Fault, Header, HoldId, Outcome, Point, Repairs, Reported, Rule, Scenario, Step,
+    Thread,
 };
+
+const HOOK_FAULT: Step = Step::Fail(Fault::TerminatedHook);
 
 pub(super) type Table<T> = IndexSet<T, FxBuildHasher>;
 
@@ -132,10 +135,11 @@ impl<'a> World<'a> {
             thread_failures: scenario
                 .steps
                 .iter()
-                .any(|step| matches!(step, Step::Fail(_))),
-            hook_failures: ops()
-                .filter_map(|op| op.submitted())
-                .any(|task| task.before_fails || task.after_fails),
+                .any(|step| matches!(step, Step::Fail(_)) && *step != HOOK_FAULT),
+            hook_failures: scenario.steps.contains(&HOOK_FAULT)
+                || ops()
+                    .filter_map(|op| op.submitted())
+                    .any(|task| task.before_fails || task.after_fails),
             ..Detail::default()
         };
         Self {

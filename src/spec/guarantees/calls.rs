@@ -46,7 +46,12 @@ impl Ledger {
             Op::SetPolicy { policy } => self.note_policy(policy),
             _ => {}
         }
-        self.calls.insert(client, Pending { op, overdue });
+        let call = Pending {
+            op,
+            overdue,
+            may_panic: false,
+        };
+        self.calls.insert(client, call);
     }
 
     fn shut(&mut self, op: Op, progress: Progress) {
@@ -57,10 +62,17 @@ impl Ledger {
     }
 
     pub(super) fn answer(&mut self, client: u32, result: &Outcome) -> Judgement {
-        let Some(Pending { op, overdue }) = self.calls.remove(&client) else {
+        let Some(Pending {
+            op,
+            overdue,
+            may_panic,
+        }) = self.calls.remove(&client)
+        else {
             return Ok(());
         };
         match (op, result) {
+            // What the call loses with its result is missed at the next rest.
+            (_, Outcome::Status(Status::Panicked)) if may_panic => {}
             (Op::Execute(task) | Op::Submit(task), &Outcome::Status(status)) => {
                 self.submitted(task.id, status)?;
             }

@@ -86,6 +86,8 @@ struct Pending {
     op: Op,
     /// When it began, the pool had to have terminated, or the handle to have been resolved.
     overdue: bool,
+    /// The terminated hook has panicked inside it.
+    may_panic: bool,
 }
 
 /// The account of a run so far.
@@ -189,7 +191,12 @@ impl Ledger {
                 );
                 self.settle(task, Stage::Dropped)?;
             }
-            Event::Terminated { .. } => {
+            Event::Terminated { thread, failed } => {
+                if let Thread::Client(client) = thread {
+                    self.calls
+                        .entry(client)
+                        .and_modify(|call| call.may_panic = failed);
+                }
                 require!(
                     !self.hook_ran,
                     Gua5,

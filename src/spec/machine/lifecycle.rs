@@ -1,9 +1,9 @@
 //! The lifecycle: `try_terminate`, the only way to the last two run states.
 
 use super::shared::Ctl;
-use super::{Effect, RunState, Signal, Turn};
-use crate::spec::Rule::{Life3, Life4, Shut4};
-use crate::spec::{Point, Reported};
+use super::{Effect, Pc, Repair, RunState, Signal, Turn};
+use crate::spec::Rule::{Life3, Life4, Shut1, Shut4};
+use crate::spec::{Point, Reported, Status};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Terminate {
@@ -12,7 +12,7 @@ pub(crate) enum Terminate {
     WakeOne,
     Tidy(Ctl),
     Hook,
-    Finish,
+    Finish { panicked: bool },
 }
 
 impl Turn<'_> {
@@ -60,15 +60,35 @@ impl Turn<'_> {
             }
             Terminate::Tidy(_) => _ = self.go(Life3, "loses the race for ctl", Terminate::Look),
             Terminate::Hook => {
-                let signal = self.reported(Reported::Terminated, Signal::Terminated);
-                self.go(Life4, "runs the terminated hook", Terminate::Finish)
+                let finish = |panicked| Terminate::Finish { panicked };
+                let runs = |failed| Signal::Terminated { failed };
+                let signal = self.reported(Reported::Terminated, runs(false));
+                self.go(Life4, "runs the terminated hook", finish(false))
                     .shows(signal)
                     .passes(Point::TerminatedHook);
+                if self.machine.detail.hook_failures {
+                    self.go(Life4, "panics in the terminated hook", finish(true))
+                        .shows(runs(true))
+                        .passes(Point::TerminatedHook);
+                }
             }
-            Terminate::Finish => {
-                self.go_back(Life4, "terminates the pool")
-                    .writes(Effect::Advance(RunState::Terminated));
-            }
+            Terminate::Finish { panicked } => self.finish(panicked && !self.me.is_worker),
+        }
+    }
+
+    fn finish(&mut self, caller_has_panic: bool) {
+        let terminated = Effect::Advance(RunState::Terminated);
+        if !caller_has_panic || self.may_make(Repair::ContainHookPanic) {
+            self.go_back(Life4, "terminates the pool")
+                .writes(terminated);
+        }
+        // A plain `shutdown` has no result to lose.
+        let is_harmless = self.me.resume == Pc::status(Shut1, Status::Ok);
+        if caller_has_panic && (is_harmless || self.may_omit(Repair::ContainHookPanic)) {
+            let says = "terminates the pool, and lets the panic through";
+            self.go(Life4, says, Pc::status(Life4, Status::Panicked))
+                .writes(terminated)
+                .then(Pc::Idle);
         }
     }
 }

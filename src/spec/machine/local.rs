@@ -1,5 +1,7 @@
 //! What one thread knows: where it is in the algorithm, and what it has read.
 
+use std::hash::Hash;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use super::admission::Admit;
@@ -54,6 +56,16 @@ impl From<Purpose> for Pc {
 impl Pc {
     pub(super) const fn status(rule: Rule, status: Status) -> Self {
         Self::Return(rule, Reply::Status(status))
+    }
+
+    /// Equal for the places of one function, when it is called for one purpose.
+    pub fn chapter(self) -> impl Hash {
+        let (purpose, rule) = match self {
+            Self::Add(_, purpose) => (Some(discriminant(&purpose)), None),
+            Self::Return(rule, _) => (None, Some(rule)),
+            _ => (None, None),
+        };
+        (discriminant(&self), purpose, rule)
     }
 
     /// The hold that comes just before the step here.

@@ -34,6 +34,8 @@ words! {
         StopEvicting = "stop_evicting",
         /// A task that is dropped resolves its handle, and is reported.
         ReportDrops = "report_drops",
+        /// A panic in the terminated hook does not take the place of a call's result.
+        ContainHookPanic = "contain_hook_panic",
     }
 }
 
@@ -55,6 +57,7 @@ impl Repair {
             Self::SurviveStartUp => Hole::F06,
             Self::StopEvicting => Hole::P01,
             Self::ReportDrops => Hole::P02,
+            Self::ContainHookPanic => Hole::P13,
         }
     }
 }

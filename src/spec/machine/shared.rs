@@ -6,7 +6,7 @@ use std::fmt;
 use super::Machine;
 use super::handles::Handle;
 use super::statistics::{Tallies, Tally};
-use crate::spec::op::task_list;
+use crate::spec::task::task_list;
 use crate::spec::{Policy, Span, TaskId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -32,7 +32,7 @@ pub(crate) enum Signal {
     Before { failed: bool },
     After { error: bool, failed: bool },
     Dropped(TaskId),
-    Terminated,
+    Terminated { failed: bool },
     Factory(Creation),
     SpawnFailed,
     ThreadStart { failed: bool },
@@ -95,6 +95,10 @@ impl Step {
     pub(super) fn then(&mut self, resume: impl Into<Pc>) -> &mut Self {
         self.next.resume = resume.into();
         self
+    }
+
+    pub const fn wording(&self) -> &'static str {
+        self.says
     }
 
     pub fn describe(&self) -> String {
@@ -197,7 +201,7 @@ impl Signal {
                 failed,
             },
             Self::Dropped(task) => Event::Dropped { thread, task },
-            Self::Terminated => Event::Terminated { thread },
+            Self::Terminated { failed } => Event::Terminated { thread, failed },
             Self::Factory(result) => Event::Factory { thread, result },
             Self::SpawnFailed => Event::SpawnFailed { thread },
             Self::ThreadStart { failed } => Event::ThreadStart { thread, failed },
@@ -235,7 +239,7 @@ impl Signal {
                 ..
             } if task == me.task => Self::After { error, failed },
             Event::Dropped { task, .. } => Self::Dropped(task),
-            Event::Terminated { .. } => Self::Terminated,
+            Event::Terminated { failed, .. } => Self::Terminated { failed },
             Event::Factory { result, .. } => Self::Factory(result),
             Event::SpawnFailed { .. } => Self::SpawnFailed,
             Event::ThreadStart { failed, .. } => Self::ThreadStart { failed },
@@ -251,6 +255,7 @@ impl Signal {
             Self::Finish { failed, .. }
             | Self::Before { failed }
             | Self::After { failed, .. }
+            | Self::Terminated { failed }
             | Self::ThreadStart { failed } => failed,
             Self::Factory(result) => !matches!(result, Creation::Ok),
             Self::SpawnFailed => true,

@@ -1,19 +1,20 @@
 //! A pool and a script to drive it: the one input of every command, and the form of every example.
 
+mod names;
 mod step;
 
 use std::fmt;
 use std::str::FromStr;
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use toml::Spanned;
 
+use names::Names;
+pub(crate) use names::suits;
 pub use step::{Call, Fact, Fault, HoldId, Lane, Step};
 
-use super::config::{Config, Queue, Span};
+use super::config::{Config, Span};
 use super::history::{FORMAT_VERSION, History};
-use super::op::{Op, Task, TaskId};
 use super::rule::Rule;
 
 /// A pool and a script to drive it, written in TOML.
@@ -43,6 +44,11 @@ pub struct Scenario {
     pub rules: Vec<Rule>,
     /// The pool.
     pub pool: Config,
+    /// The span that a real pool is timed on. The machine takes no notice.
+    ///
+    /// With `long`, that is a fraction of a second, and the history ends before it is up. With
+    /// `short`, that is twice the oracle's patience, so a pool that overshoots it has stalled.
+    pub timed: Option<Span>,
     /// The script.
     pub steps: Vec<Step>,
     /// In a saved failure or counterexample, the run that went wrong.
@@ -73,6 +79,7 @@ struct File {
     title: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     rules: Vec<Rule>,
+    timed: Option<Spanned<Span>>,
     steps: Spanned<Vec<Spanned<String>>>,
     history: Option<Spanned<String>>,
     pool: Spanned<Config>,
@@ -88,6 +95,7 @@ impl Scenario {
             title: String::new(),
             rules: Vec::new(),
             pool,
+            timed: None,
             steps,
             history: None,
         }
@@ -106,7 +114,7 @@ impl Scenario {
     /// # Errors
     /// Gives the index of the first step that does not, and the cause.
     pub fn validate(&self) -> Result<(), (usize, String)> {
-        let mut names = Names::default();
+        let mut names = Names::new(self);
         for (index, step) in self.steps.iter().enumerate() {
             names
                 .step(&self.pool, step)
@@ -151,6 +159,11 @@ impl FromStr for Scenario {
         pool.validate()
             .map_err(|cause| at(file.pool.span().start, cause))?;
 
+        if let Some(zero) = file.timed.as_ref().filter(|it| *it.get_ref() == Span::Zero) {
+            let cause = "only short or long can be timed".to_owned();
+            return Err(at(zero.span().start, cause));
+        }
+
         let lines = file.steps.get_ref();
         let steps = lines
             .iter()
@@ -169,6 +182,7 @@ impl FromStr for Scenario {
             title: file.title,
             rules: file.rules,
             pool,
+            timed: file.timed.map(Spanned::into_inner),
             steps,
             history,
         };
@@ -202,6 +216,7 @@ impl fmt::Display for Scenario {
             version: FORMAT_VERSION,
             title: self.title.clone(),
             rules: self.rules.clone(),
+            timed: self.timed.map(anywhere),
             steps: anywhere(
                 self.steps
                     .iter()
@@ -213,91 +228,4 @@ impl fmt::Display for Scenario {
         };
         f.write_str(&toml::to_string_pretty(&file).map_err(|_| fmt::Error)?)
     }
-}
-
-/// The tasks and holds that a script has introduced so far.
-#[derive(Default)]
-struct Names {
-    tasks: FxHashMap<TaskId, Op>,
-    holds: FxHashSet<HoldId>,
-    clients: FxHashSet<u32>,
-}
-
-impl Names {
-    fn step(&mut self, pool: &Config, step: &Step) -> Result<(), String> {
-        match step {
-            Step::Calls { lanes, .. } => {
-                let mut together = FxHashSet::default();
-                for lane in lanes {
-                    if !together.insert(lane.client) {
-                        return Err(format!("c{} has two lanes in one step", lane.client));
-                    }
-                    self.clients.insert(lane.client);
-                    lane.calls
-                        .iter()
-                        .try_for_each(|call| self.call(pool, call.op))?;
-                }
-            }
-            Step::Wait { client } if !self.clients.contains(client) => {
-                return Err(format!("c{client} has made no call"));
-            }
-            Step::Release { task } if !self.task(*task)?.submitted().is_some_and(|t| t.gated) => {
-                return Err(format!("t{task} is not gated"));
-            }
-            Step::Hold { id, .. } if !self.holds.insert(*id) => {
-                return Err(format!("h{id} is already set"));
-            }
-            Step::Reach { id } if !self.holds.contains(id) => {
-                return Err(format!("h{id} is not set"));
-            }
-            Step::Resume { id } if !self.holds.remove(id) => {
-                return Err(format!("h{id} is not set"));
-            }
-            Step::Expect { tasks, .. } => {
-                tasks
-                    .iter()
-                    .try_for_each(|task| self.task(*task).map(drop))?;
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn call(&mut self, pool: &Config, op: Op) -> Result<(), String> {
-        if let Some(task) = op.submitted() {
-            suits(pool, task)?;
-            if self.tasks.insert(task.id, op).is_some() {
-                return Err(format!("t{} is submitted twice", task.id));
-            }
-        }
-        if let Some(task) = op.target() {
-            let has_handle = matches!(self.task(task)?, Op::Submit(_));
-            if !has_handle && !matches!(op, Op::Remove { .. }) {
-                return Err(format!("t{task} has no handle: use submit, not execute"));
-            }
-        }
-        Ok(())
-    }
-
-    fn task(&self, id: TaskId) -> Result<&Op, String> {
-        self.tasks
-            .get(&id)
-            .ok_or_else(|| format!("t{id} has not been submitted"))
-    }
-}
-
-/// Checks that the pool can be given this task.
-pub(crate) fn suits(pool: &Config, task: &Task) -> Result<(), String> {
-    let fault = if task.id == Task::unnamed() {
-        "the task has no id"
-    } else if task.delay != Span::Zero && pool.queue != Queue::Delay {
-        "a delay needs queue = \"delay\""
-    } else if task.period.is_some() && !pool.scheduled {
-        "a period needs scheduled = true"
-    } else if task.period == Some(Span::Zero) {
-        "a period must be above zero"
-    } else {
-        return Ok(());
-    };
-    Err(fault.to_owned())
 }

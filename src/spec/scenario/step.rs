@@ -4,8 +4,9 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::spec::history::{Point, Thread};
-use crate::spec::op::{Op, Outcome, TaskId, parse_task_list, task_id, task_list};
+use crate::spec::task::{TaskId, parse_task_list, task_id, task_list};
 use crate::spec::words::{joined, number, numbered, serde_as_text, words};
+use crate::spec::{Op, Outcome};
 
 /// Names a hold: `h1`, `h2`, ...
 pub type HoldId = u32;
@@ -24,12 +25,15 @@ pub struct Call {
 pub struct Lane {
     /// The client's number.
     pub client: u32,
+    /// `c1 in t1: ...`: the calls come from inside this task, as it waits at its gate. They are
+    /// recorded, and judged, as the client's.
+    pub within: Option<TaskId>,
     /// Its calls.
     pub calls: Vec<Call>,
 }
 
 words! {
-    /// A way for the next attempt to create a thread to fail.
+    /// A way for the next attempt to create a thread, or for the terminated hook, to fail.
     Fault, "a fault" {
         /// The factory gives no thread.
         Factory = "factory",
@@ -39,6 +43,8 @@ words! {
         Spawn = "spawn",
         /// The new thread's start-up code panics.
         ThreadStart = "thread_start",
+        /// The terminated hook panics.
+        TerminatedHook = "terminated_hook",
     }
 }
 
@@ -84,7 +90,7 @@ pub enum Step {
     Reach { id: HoldId },
     /// `resume h1`: lets the held thread go on. If there is none, the hold is withdrawn.
     Resume { id: HoldId },
-    /// `fail FAULT`: one more attempt to create a thread fails in that way.
+    /// `fail FAULT`: one more attempt to create a thread fails in that way, or the hook does.
     Fail(Fault),
     /// `rest`: waits until nothing more happens.
     Rest,
@@ -99,8 +105,22 @@ impl Step {
     pub fn call(client: u32, op: Op) -> Self {
         let calls = vec![Call { op, expect: None }];
         Self::Calls {
-            lanes: vec![Lane { client, calls }],
+            lanes: vec![Lane {
+                client,
+                within: None,
+                calls,
+            }],
             wait: true,
+        }
+    }
+
+    /// A [`Step::Hold`].
+    pub const fn hold(id: HoldId, point: Point, thread: Option<Thread>, skip: u32) -> Self {
+        Self::Hold {
+            id,
+            point,
+            thread,
+            skip,
         }
     }
 
@@ -141,8 +161,10 @@ impl FromStr for Call {
 
 impl fmt::Display for Lane {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.client != 0 {
-            write!(f, "c{}: ", self.client)?;
+        match (self.client, self.within) {
+            (0, None) => {}
+            (client, None) => write!(f, "c{client}: ")?,
+            (client, Some(task)) => write!(f, "c{client} in t{task}: ")?,
         }
         f.write_str(&joined(&self.calls, "; "))
     }
@@ -154,8 +176,13 @@ impl FromStr for Lane {
     fn from_str(text: &str) -> Result<Self, String> {
         let (client, calls) = text.split_once(':').unwrap_or(("c0", text));
         let calls = calls.split(';').map(str::parse).collect::<Result<_, _>>()?;
+        let (client, within) = match client.split_whitespace().collect::<Vec<_>>()[..] {
+            [client, "in", task] => (client, Some(task_id(task)?)),
+            _ => (client.trim(), None),
+        };
         Ok(Self {
-            client: numbered('c', "a client", client.trim())?,
+            client: numbered('c', "a client", client)?,
+            within,
             calls,
         })
     }

@@ -41,6 +41,8 @@ bugs! {
         CoreWorkersRetire
         NeverRetires
         RetiresWithoutWaiting
+        KeepAliveHalved
+        KeepAliveDoubled
         ShutdownAbandonsQueue
         ShutdownInterruptsTasks
         ShutdownNowReversesQueue
@@ -50,6 +52,8 @@ bugs! {
         DiscardsNewest
         NoAfterHookOnFailure
         NoTerminatedHook
+        HookPanicStopsTermination
+        TaskInterruptsItself
         RaisingCoreStartsNothing
         LoweringMaxWakesNobody
         CoreMayExceedMax

@@ -7,7 +7,7 @@ mod queue;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
-use poolspec::oracle::{Hello, Probe, Subject, Target, duration};
+use poolspec::oracle::{Hello, Probe, Subject, Target};
 use poolspec::spec::{self, Config, Op, Outcome, Reported, Status};
 
 pub use bugs::{Bug, PLAIN, RACES};
@@ -15,9 +15,9 @@ use pool::{Pool, SHUTDOWN, Settings, TERMINATED};
 use queue::Queue;
 
 const ABILITIES: &str = "execute remove shutdown shutdown_now prestart set_core set_max \
-    is_shutdown is_terminated pool_size largest completed queue clients elastic \
-    task:gated task:interruptible task:fails task:hook_fails queue:bounded \
-    policy:caller_runs policy:discard policy:discard_oldest fault:factory \
+    is_shutdown is_terminated pool_size largest completed queue clients elastic timed \
+    task:gated task:interruptible task:fails task:hook_fails task:calls queue:bounded \
+    policy:caller_runs policy:discard policy:discard_oldest fault:factory fault:terminated_hook \
     hold:any hold:factory hold:thread_start hold:before_offer hold:before_take hold:before_poll \
     hold:expired";
 
@@ -49,14 +49,14 @@ impl Adapter {
         Self(Arc::new(Pool {
             bug,
             queue: Queue::new(capacity, probe.clone()),
-            probe,
+            probe: probe.clone(),
             ctl: 0.into(),
             settings: Mutex::new(Settings {
                 core,
                 max,
                 core_timeout,
                 policy,
-                keep_alive: duration(config.keep_alive),
+                keep_alive: probe.duration(config.keep_alive),
             }),
             roster: Mutex::default(),
         }))

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::thread;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use poolspec::oracle::Probe;
@@ -35,6 +35,7 @@ pub struct Settings {
 pub struct Worker {
     /// Set while it runs a task, and until it has started. Only an idle worker may be woken.
     pub busy: Mutex<bool>,
+    thread: OnceLock<ThreadId>,
     interrupt: AtomicBool,
     pub completed: AtomicU32,
 }
@@ -208,6 +209,7 @@ impl Pool {
 
     /// Returns false if a task or a hook failed.
     fn work(&self, worker: &Worker, mut first: Option<TaskId>) -> bool {
+        worker.thread.get_or_init(|| thread::current().id());
         *worker.busy.lock().unwrap() = false;
         while let Some(task) = first.take().or_else(|| self.next_task(worker)) {
             *worker.busy.lock().unwrap() = true;
@@ -249,10 +251,11 @@ impl Pool {
                 }
                 continue;
             }
-            let limit = if timed {
-                settings.keep_alive
-            } else {
-                Duration::from_secs(86_400)
+            let limit = match self.bug {
+                _ if !timed => Duration::from_secs(86_400),
+                Some(KeepAliveHalved) => settings.keep_alive / 2,
+                Some(KeepAliveDoubled) => settings.keep_alive * 2,
+                _ => settings.keep_alive,
             };
             expired = match self.queue.wait(limit, &worker.interrupt) {
                 Waited::Got(task) => return Some(task),
@@ -299,7 +302,11 @@ impl Pool {
     pub fn wake_idle(&self, workers: &[Arc<Worker>]) {
         for worker in workers {
             let busy = worker.busy.lock().unwrap();
-            if !*busy || self.has(ShutdownInterruptsTasks) {
+            let is_me = worker.thread.get() == Some(&thread::current().id());
+            if !*busy
+                || self.has(ShutdownInterruptsTasks)
+                || is_me && self.has(TaskInterruptsItself)
+            {
                 self.queue.interrupt(&worker.interrupt);
             }
         }
@@ -319,10 +326,10 @@ impl Pool {
                 return;
             }
             if self.replace(ctl, TIDYING, TidyWithoutCompare) {
-                if !self.has(NoTerminatedHook) {
-                    self.probe.terminated_hook();
+                let returned = self.has(NoTerminatedHook) || self.probe.terminated_hook();
+                if returned || !self.has(HookPanicStopsTermination) {
+                    self.ctl.store(TERMINATED, SeqCst);
                 }
-                self.ctl.store(TERMINATED, SeqCst);
                 return;
             }
         }

@@ -1,0 +1,124 @@
+//! Derives from the machine the races that are worth forcing on a real pool.
+//!
+//! In a race, one thread of an action is held while a rival action runs to its end. The machine
+//! runs every such race in each of many small situations, and a few hundred are chosen that between
+//! them open every *window*: each place where a thread can be held, with each rival, and each step
+//! that then comes about and that neither order of the two actions has.
+
+mod cover;
+mod situation;
+mod stepper;
+
+use rustc_hash::FxHashSet;
+
+use super::machine::RunState;
+use super::{Config, Point, Repairs, Scenario, Step, Thread};
+use cover::Cover;
+use situation::{Action, Situation};
+use stepper::{HELD, Place, RIVAL, Site, Stepper};
+
+/// Two actions, one of which is to be held at each of its places in turn.
+#[derive(Clone, Debug)]
+pub struct Race {
+    /// The pool, and the steps that bring it to where the race begins.
+    pub situation: Scenario,
+    /// The action that is held. Its calls are `c1`'s.
+    pub held: Vec<Step>,
+    /// The thread to hold, unless the pool has a choice of workers.
+    pub thread: Option<Thread>,
+    /// Each place, as a hold's point and skip. A pool may have more or fewer of [`Point::Any`].
+    pub places: Vec<(Point, u32)>,
+    /// The action that runs meanwhile. Its calls are `c2`'s.
+    pub rival: Vec<Step>,
+    /// How many windows it opens that no race before it does.
+    pub windows: usize,
+}
+
+/// What a rival does, from the most telling to the least.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Window {
+    /// It brings about a step that neither order of the two actions has.
+    Causes(Site),
+    /// It runs while a thread is held just after this step.
+    Meets(Site, RunState),
+    /// It does both.
+    MeetsAndCauses(Site, Site),
+}
+
+impl Window {
+    const fn rank(self) -> usize {
+        match self {
+            Self::Causes(_) => 0,
+            Self::Meets(..) => 1,
+            Self::MeetsAndCauses(..) => 2,
+        }
+    }
+}
+
+/// Whether a pool can be built so, and take that step.
+pub type IsPossible<'a> = &'a dyn Fn(&Config, &Step) -> bool;
+
+/// The possible races of the machine with these repairs.
+///
+/// Those that open windows come first, the most telling at the front. The rest open the same
+/// windows in other combinations.
+pub fn races(repairs: Repairs, is_possible: IsPossible<'_>) -> Vec<Race> {
+    let mut cover = Cover::default();
+    for pool in situation::pools() {
+        let can_hold = |&point: &Point| is_possible(&pool, &Step::hold(1, point, None, 0));
+        let points: Vec<Point> = Point::ALL.iter().copied().filter(can_hold).collect();
+        for situation in situation::reachable(pool, repairs, is_possible) {
+            offer_races(&situation, &points, &mut cover);
+        }
+    }
+    let counted = |(race, windows)| Race { windows, ..race };
+    cover.order().map(counted).collect()
+}
+
+fn offer_races(situation: &Situation, points: &[Point], cover: &mut Cover<Race>) {
+    let start = situation.stepper();
+    for held in &situation.actions[HELD] {
+        let begun = start.beginning(held);
+        let done = begun.clone().settled();
+        let threads: Vec<_> = done
+            .threads()
+            .map(|it| (it, begun.places(it, points)))
+            .collect();
+        for rival in situation.actions[RIVAL]
+            .iter()
+            .filter(|rival| rival.apart_from(held).next().is_some())
+        {
+            let in_turn = done.beginning(rival).settled();
+            let reversed = start.beginning(rival).settled().beginning(held).settled();
+            let usual: FxHashSet<Site> = in_turn.trace.into_iter().chain(reversed.trace).collect();
+            for (thread, places) in threads.iter().filter(|(_, places)| !places.is_empty()) {
+                let opened = places
+                    .iter()
+                    .flat_map(|place| windows(place, rival, &usual));
+                let ranked = opened.map(|window| (window.rank(), (rival.kind, window)));
+                cover.offer(ranked, || Race {
+                    situation: situation.script.clone(),
+                    held: held.steps.clone(),
+                    thread: done.surely_named(*thread),
+                    places: places.iter().map(|place| place.hold).collect(),
+                    rival: rival.apart_from(held).cloned().collect(),
+                    windows: 0,
+                });
+            }
+        }
+    }
+}
+
+fn windows(place: &Place<'_>, rival: &Action, usual: &FxHashSet<Site>) -> Vec<Window> {
+    let Stepper { trace, .. } = place.stopped.beginning(rival).settled().resumed().settled();
+    let unusual = trace.into_iter().filter(|step| !usual.contains(step));
+    unusual
+        .flat_map(|step| {
+            [
+                Window::Causes(step),
+                Window::MeetsAndCauses(place.after, step),
+            ]
+        })
+        .chain([Window::Meets(place.after, place.stopped.run_state())])
+        .collect()
+}
