@@ -40,7 +40,7 @@ impl Subject for Adapter {
 fn main() -> std::io::Result<()> {
     let hello = Hello::new(
         "rusty_pool",
-        "execute clients elastic task:gated task:fails task:calls",
+        "execute clients elastic timed task:gated task:fails task:calls",
         &[],
     );
     Target::in_process(hello, Adapter::new).serve()

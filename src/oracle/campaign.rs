@@ -6,17 +6,16 @@ use fastrand::Rng;
 
 use super::driver::{Pace, Run};
 use super::generate::{
-    Windows, deterministic, force_an_order, forced_races, is_beyond_the_jdk, random, restrict,
-    timed,
+    Windows, another_order, deterministic, forced_races, is_beyond_the_jdk, random, restrict, timed,
 };
 use super::judge::{Judge, Suspicion, has_burst};
 use super::summary::{Finding, Summary};
 use super::{Abilities, Error, Oracle};
-use crate::spec::{self, Profile, Scenario, Span, Verdict};
+use crate::spec::{self, History, Profile, Scenario, Span, Step, Verdict};
 
 /// Race windows get this many turns for each random scenario, until they have all been forced.
 const WINDOWS_A_ROUND: usize = 7;
-/// How long `replay` looks for the order of a recorded burst.
+/// How long `replay` looks for the order of a recorded failure.
 const REPLAY_SEARCH: Duration = Duration::from_secs(5);
 
 pub(super) struct Campaign<'a> {
@@ -113,6 +112,11 @@ impl<'a> Campaign<'a> {
 
         let run = self.judge.run(scenario, self.judge.careful())?;
         let has_surprise = run.unmet.is_some() && self.oracle.profile == Profile::Strict;
+        let holds = scenario
+            .steps
+            .iter()
+            .filter(|step| matches!(step, Step::Hold { .. }));
+        let is_forced = run.holds_reached >= holds.count().max(1) && !has_burst(scenario);
         self.summary.history = Some(run.history.clone());
         self.tally("replay", scenario, run)?;
         if has_surprise && self.summary.findings.is_empty() {
@@ -122,18 +126,43 @@ impl<'a> Campaign<'a> {
                 .map(|unmet| Finding::unmet(scenario, run.history, unmet));
             self.summary.findings.extend(unmet);
         }
-        // A recorded failure that came of a burst needs its order found again.
-        let is_racy = scenario.history.is_some() && has_burst(scenario);
-        while is_racy && self.summary.findings.is_empty() && self.began.elapsed() < REPLAY_SEARCH {
-            let forced = force_an_order(scenario, &can, &mut self.rng);
-            let attempt = if self.rng.u8(..4) == 0 {
-                scenario
-            } else {
-                &forced
-            };
-            self.try_one("other orders", attempt)?;
+        if let Some(recorded) = scenario.history.as_ref().filter(|_| !is_forced) {
+            self.look_for_order(scenario, recorded, &can)?;
         }
         Ok(self.summary)
+    }
+
+    /// Tries other orders of a script that does not force the failure that it has recorded.
+    fn look_for_order(
+        &mut self,
+        scenario: &Scenario,
+        recorded: &History,
+        can: &Abilities,
+    ) -> Result<(), Error> {
+        let wanted = self
+            .judge
+            .names(recorded, &spec::check(recorded, self.oracle.profile)?);
+        let mut time_left = REPLAY_SEARCH.min(self.oracle.budget);
+        while !time_left.is_zero()
+            && wanted
+                .iter()
+                .all(|name| self.summary.finding(name).is_none())
+        {
+            let Some(attempt) = another_order(scenario, can, &mut self.rng) else {
+                break;
+            };
+            let began = Instant::now();
+            let run = self.judge.run(
+                &attempt,
+                Pace {
+                    is_trusting: true,
+                    ..self.judge.hasty()
+                },
+            )?;
+            time_left = time_left.saturating_sub(began.elapsed());
+            self.tally("other orders", &attempt, run)?;
+        }
+        Ok(())
     }
 
     fn is_out_of_time(&self) -> bool {

@@ -67,3 +67,40 @@ impl Stopwatch {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::{Op, Thread};
+
+    /// How many of three events are left, when those from `first_late` on come after the horizon.
+    fn kept(timed: Span, first_late: usize) -> usize {
+        let thread = Thread::Client(0);
+        let call = Event::Call {
+            thread,
+            op: Op::Shutdown,
+        };
+        let exit = Event::ThreadExit { thread };
+        let mut events = vec![call, exit.clone(), exit, Event::End];
+        let mut stopwatch = Stopwatch::start(Some(timed), Duration::ZERO);
+        for index in 0..3 {
+            stopwatch.began = match index < first_late {
+                true => Instant::now() + Duration::from_secs(3600),
+                false => Instant::now() - 2 * HORIZON,
+            };
+            stopwatch.note_arrival(index);
+        }
+        stopwatch.cut(&mut events);
+        assert_eq!(events.pop(), Some(Event::End));
+        events.len()
+    }
+
+    #[test]
+    fn only_what_comes_before_a_long_time_can_be_up_is_judged() {
+        assert_eq!(
+            [0, 1, 2, 3].map(|late| kept(Span::Long, late)),
+            [1, 1, 2, 3]
+        );
+        assert_eq!(kept(Span::Short, 0), 3);
+    }
+}

@@ -162,6 +162,8 @@ pub struct Report {
     pub verdict: Verdict,
     /// The rules that the explanation used.
     pub rules: BTreeSet<Rule>,
+    /// How many states the search visited before it found that explanation.
+    pub states: usize,
     /// If it was asked for, a run of the machine that explains the history up to the violation, or
     /// to its end. The `guarantees` profile has none.
     pub witness: Vec<TraceStep>,

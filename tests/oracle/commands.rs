@@ -157,8 +157,12 @@ fn vectors_give_the_allowed_results() {
 
 #[test]
 fn a_command_in_place_of_a_target_gets_a_tip() {
-    for arguments in ["conform ./adapter.py", "conform python3 adapter.py"] {
+    for arguments in [
+        "conform ./adapter.py",
+        "conform python3 adapter.py",
+        "conform python adapter.py",
+    ] {
         let text = Folder::with("unused", "").exits(2, arguments);
-        assert!(text.contains("-- ") || text.contains("after --"), "{text}");
+        assert!(text.contains("put its command after --"), "{text}");
     }
 }

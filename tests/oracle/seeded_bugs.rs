@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use poolspec::oracle::{Conclusion, Oracle, Summary};
-use poolspec::spec::{Profile, Scenario};
+use poolspec::spec::{Explorer, Hole, Profile, Scenario};
 
 use crate::seeded::{Bug, PLAIN, RACES, target};
 
@@ -55,7 +55,24 @@ fn a_failure_is_shrunk_and_fails_again_only_on_the_broken_pool() {
         broken.replay(&saved).unwrap().conclusion(),
         Conclusion::Violation
     );
-    oracle(None).replay(&saved).unwrap().assert_holds();
+    let repaired = Oracle {
+        budget: Duration::from_millis(200),
+        ..oracle(None)
+    };
+    repaired.replay(&saved).unwrap().assert_holds();
+}
+
+#[test]
+fn replay_finds_the_order_of_a_counterexample_that_has_no_holds() {
+    let race = "version = 1
+        pool = { core = 1, max = 1 }
+        steps = ['c1: execute t1 | c2: execute t2; shutdown']";
+    let mut race: Scenario = race.parse().unwrap();
+    let found = Explorer::new(Profile::Jdk).explore(&race).counterexamples;
+    let stranding = found.into_iter().find(|it| it.holes() == [Hole::H01]);
+    race.history = stranding.map(|it| it.history);
+    let summary = oracle(None).replay(&race).unwrap();
+    assert!(summary.finding("H01").is_some(), "{summary}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Files of version 1 open in every release, and a mistake in one gets its line and cause.
 
-use poolspec::spec::{Explorer, History, Hole, Profile, Scenario, Verdict, check};
+use poolspec::spec::{Explorer, History, Hole, Profile, Scenario, Span, Verdict, check};
 
 const SCENARIO: &str = include_str!("fixtures/scenario-v1.toml");
 const COUNTEREXAMPLE: &str = include_str!("fixtures/counterexample-v1.toml");
@@ -97,6 +97,50 @@ fn a_mistake_in_a_scenario_gets_its_line_and_cause() {
     assert_eq!(
         idle.parse::<Scenario>().unwrap_err().to_string(),
         "line 2: the steps make no call"
+    );
+}
+
+#[test]
+fn a_task_may_make_only_the_calls_that_cannot_wait() {
+    let parse = |policy: &str, host: &str, call: &str| {
+        let pool = format!("pool = {{ core = 1, max = 1, policy = '{policy}' }}");
+        let steps = format!("steps = ['execute t1 {host}', 'c1 in t1: {call}']");
+        format!("version = 1\n{pool}\n{steps}").parse::<Scenario>()
+    };
+    let good = parse("abort", "gated", "execute t2; shutdown").unwrap();
+    assert_eq!(good.steps[1].lanes()[0].within, Some(1));
+    assert_eq!(good.to_string().parse(), Ok(good));
+    for (policy, host, call, cause) in [
+        ("abort", "", "shutdown", "must be gated"),
+        ("abort", "gated interruptible", "shutdown", "must be gated"),
+        ("abort", "gated", "await_termination zero", "may wait"),
+        ("abort", "gated", "execute t2 block=short", "may wait"),
+        (
+            "abort",
+            "gated",
+            "execute t2; set_policy caller_runs",
+            "may wait",
+        ),
+        ("caller_runs", "gated", "execute t2", "may wait"),
+    ] {
+        let error = parse(policy, host, call).unwrap_err();
+        assert!(error.cause.contains(cause), "{call}: {error}");
+    }
+}
+
+#[test]
+fn a_timed_scenario_keeps_its_span() {
+    let timed = |span| {
+        SCENARIO
+            .replace("pool =", &format!("timed = '{span}'\npool ="))
+            .parse::<Scenario>()
+    };
+    let long = timed("long").unwrap();
+    assert_eq!(long.timed, Some(Span::Long));
+    assert_eq!(long.to_string().parse(), Ok(long));
+    assert_eq!(
+        timed("zero").unwrap_err().to_string(),
+        "line 4: only short or long can be timed"
     );
 }
 

@@ -11,7 +11,7 @@ const ONE: &str = "core = 1, max = 1";
 const TWO: &str = "core = 2, max = 2";
 
 #[rustfmt::skip]
-const CASES: [(Rule, &str, &str); 25] = [
+const CASES: [(Rule, &str, &str); 27] = [
     (Gua1, ONE, "c0 execute t1 -> ok, w0 runs t1, {rest/w0 runs t1}"),
     (Gua1, ONE, "c1 shutdown, c0 execute t1 -> {ok/rejected}, w0 runs t1"),
     (Gua1, ONE, "c0 prestart -> true, c0 execute t1 -> ok, c0 shutdown_now -> {[]/[t1]}, w0 runs t1"),
@@ -36,6 +36,8 @@ const CASES: [(Rule, &str, &str); 25] = [
     (Gua10, ONE, "c0 submit t1 -> ok, w0 runs t1, rest, c0 poll t1 -> {done/pending}"),
     (Gua10, ONE, "c0 submit t1 -> ok, w0 runs t1, c0 join t1 -> done, c0 cancel t1 -> {false/true}"),
     (Gua11, ONE, "c0 execute t1 -> ok, c0 {shutdown_now -> []/shutdown -> ok}, w0 starts t1 interrupted"),
+    (Gua12, ONE, "c0 shutdown, c0 terminated{ panicking/}, c0 -> panicked"),
+    (Gua12, ONE, "c0 shutdown, c1 shutdown, c0 terminated panicking, {c0/c1} -> panicked"),
     (Gua12, ONE, "c0 shutdown{ -> ok/}, rest"),
 ];
 

@@ -3,9 +3,11 @@
 mod agreement;
 mod checker;
 mod cli;
+mod effort;
 mod excuses;
 mod exploring;
 mod formats;
 mod guarantees;
 mod kit;
+mod races;
 mod repairs;

@@ -2,12 +2,11 @@
 
 use fastrand::Rng;
 
-use super::windows::{Windows, skip};
+use super::orders::force_an_order;
+use super::windows::Windows;
 use super::{MORE_READINGS, Script, is_beyond_the_jdk};
 use crate::oracle::ability::Abilities;
-use crate::spec::{
-    Call, Config, Lane, Op, Point, Policy, Queue, Scenario, Span, Step, Task, Thread,
-};
+use crate::spec::{Call, Config, Lane, Op, Policy, Queue, Scenario, Span, Step, Task};
 
 /// A random scenario. It may ask for more than `can`, and is then to be restricted.
 pub(in crate::oracle) fn random(can: &Abilities, windows: &Windows, rng: &mut Rng) -> Scenario {
@@ -45,7 +44,7 @@ pub(in crate::oracle) fn random(can: &Abilities, windows: &Windows, rng: &mut Rn
     }
 }
 
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+pub(super) fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
@@ -284,65 +283,4 @@ fn retirements() -> Script {
         ));
     }
     script
-}
-
-/// Turns each burst into one of its orders: the lanes start in turn, and some are held on the way
-/// until all have started.
-pub(in crate::oracle) fn force_an_order(
-    scenario: &Scenario,
-    can: &Abilities,
-    rng: &mut Rng,
-) -> Scenario {
-    let points: Vec<Point> = Point::ALL
-        .iter()
-        .copied()
-        .filter(|point| can.has(&format!("hold:{point}")))
-        .collect();
-    let mut forced = Scenario {
-        steps: Vec::new(),
-        ..scenario.clone()
-    };
-    let used = scenario.steps.iter().filter_map(|step| match step {
-        Step::Hold { id, .. } => Some(*id),
-        _ => None,
-    });
-    let mut id = used.max().unwrap_or(0);
-    for step in &scenario.steps {
-        let mut lanes = step.lanes().to_vec();
-        if lanes.len() < 2 || points.is_empty() {
-            forced.steps.push(step.clone());
-            continue;
-        }
-        rng.shuffle(&mut lanes);
-        let mut resumptions = Vec::new();
-        for lane in lanes {
-            if resumptions.is_empty() || rng.u8(..3) == 0 {
-                id = id.wrapping_add(1);
-                let is_fine = points.contains(&Point::Any);
-                let (point, skip) = if is_fine {
-                    (Point::Any, skip(rng))
-                } else {
-                    (pick(rng, &points), 0)
-                };
-                let thread = (is_fine && rng.bool()).then_some(Thread::Client(lane.client));
-                forced.steps.push(Step::hold(id, point, thread, skip));
-                resumptions.push([Step::Resume { id }, Step::Rest]);
-            }
-            forced.steps.extend([
-                Step::Calls {
-                    lanes: vec![lane],
-                    wait: false,
-                },
-                Step::Expire,
-            ]);
-        }
-        rng.shuffle(&mut resumptions);
-        forced.steps.extend(resumptions.into_iter().flatten());
-    }
-    // A lane may be about a task that another lane submits, and now come before it.
-    if forced.validate().is_ok() {
-        forced
-    } else {
-        scenario.clone()
-    }
 }

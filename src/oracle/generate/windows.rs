@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::Script;
+use super::orders::skip;
 use crate::oracle::ability::Abilities;
 use crate::spec::{self, Point, Profile, Race, Repairs, Scenario, Step};
 
@@ -94,12 +95,6 @@ impl Windows {
         ));
         Some(script.wind_down_briefly().titled("Two actions are held"))
     }
-}
-
-/// Early places are the likeliest to be reached.
-pub(super) fn skip(rng: &mut Rng) -> u32 {
-    let most = 4 << rng.u32(..3);
-    rng.u32(..most)
 }
 
 fn name(action: &[Step]) -> String {

@@ -86,7 +86,7 @@ impl Checker {
         let (mut good, mut bad, mut stride) = (reached, case.events.len(), 1);
         while good + 1 < bad {
             let length = (good + stride).min(good.midpoint(bad));
-            match Search::new(case.first(length), self.profile.into(), &checker).run() {
+            match Search::find(case.first(length), self.profile.into(), &checker) {
                 Found::Nothing { .. } => bad = length,
                 _ => (good, stride) = (length, stride * 2),
             }

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::spec::{Event, Op, Outcome, Status, TaskId, Thread};
+use crate::spec::{Config, Event, Op, Outcome, Status, TaskId, Thread};
 
 /// A task's first run.
 #[derive(Clone, Copy)]
@@ -29,6 +29,9 @@ struct Life {
     last_run: usize,
     /// The task whose before hook it has just run.
     hooked: Option<TaskId>,
+    first_task: Option<TaskId>,
+    /// The last event of its runs. A worker has a slot from its first event until then.
+    last_work: usize,
     submitting: Option<TaskId>,
 }
 
@@ -42,18 +45,19 @@ pub(super) struct Foresight {
     gates: FxHashMap<TaskId, (Vec<usize>, Vec<usize>)>,
     /// Tasks whose submission returned before any shutdown or thread failure, and whether they were refused.
     undisturbed: FxHashMap<TaskId, bool>,
-
+    /// The index of the last rest at which no thread is held.
+    last_free_rest: usize,
     /// A task may go from a thread that failed to start to the head of the queue.
     pub has_restarts: bool,
 }
 
 impl Foresight {
-    pub fn new(events: &[Event]) -> Self {
+    pub fn new(pool: &Config, events: &[Event]) -> Self {
         let mut this = Self {
             next_own: vec![u32::MAX; events.len()],
             ..Self::default()
         };
-        let mut may_take_back = false;
+        let (mut may_take_back, mut held) = (false, 0);
         for (index, event) in events.iter().enumerate() {
             may_take_back |= event.is_thread_failure();
             match *event {
@@ -61,6 +65,9 @@ impl Foresight {
                 Event::Finish { task, .. } => {
                     this.gates.entry(task).and_modify(|gate| gate.1.push(index));
                 }
+                Event::Held { .. } => held += 1,
+                Event::Resumed { .. } => held -= 1,
+                Event::Quiet { .. } if held == 0 => this.last_free_rest = index,
                 Event::ThreadStart { failed: true, .. } => this.has_restarts = true,
                 Event::Call {
                     op: Op::Shutdown | Op::ShutdownNow,
@@ -88,6 +95,7 @@ impl Foresight {
                     };
                     this.runs.entry(task).or_insert(run);
                     life.last_run = index + 1;
+                    life.first_task.get_or_insert(task);
                 }
                 Event::Call { op, .. } => life.submitting = op.submitted().map(|task| task.id),
                 Event::Return { ref result, .. } if !may_take_back => {
@@ -97,6 +105,9 @@ impl Foresight {
                         .extend(life.submitting.map(|task| (task, refused)));
                 }
                 _ => {}
+            }
+            if matches!(event, Event::Start { .. } | Event::Finish { .. }) {
+                life.last_work = index;
             }
             if !matches!(event, Event::Held { .. } | Event::Resumed { .. }) {
                 life.reached = index + 1;
@@ -116,7 +127,46 @@ impl Foresight {
                 this.next_own[index] = next;
             }
         }
+        if !pool.scheduled {
+            this.wait_for_slots(pool, events);
+        }
         this
+    }
+
+    /// A worker gets no task until after the last moment at which others had every slot.
+    fn wait_for_slots(&mut self, pool: &Config, events: &[Event]) {
+        let sizes = events.iter().filter_map(|event| match *event {
+            Event::Call {
+                op: Op::SetMax { size } | Op::SetSizes { max: size, .. },
+                ..
+            } => Some(size),
+            _ => None,
+        });
+        let slots = sizes.fold(pool.max, u32::max);
+        let (mut taken, mut last_full) = (0, 0);
+        for (index, event) in events.iter().enumerate() {
+            let Some(worker @ Thread::Worker(_)) = event.thread() else {
+                continue;
+            };
+            let life = self.lives[&worker];
+            let Some(task) = life.first_task.filter(|_| life.last_work > 0) else {
+                continue;
+            };
+            if index == life.first_event {
+                taken += 1;
+                let run = self.runs.get_mut(&task).filter(|run| run.runner == worker);
+                run.into_iter()
+                    .for_each(|run| run.earliest = run.earliest.max(last_full));
+            }
+            if index == life.last_work {
+                last_full = if taken >= slots {
+                    index as u32 + 1
+                } else {
+                    last_full
+                };
+                taken -= 1;
+            }
+        }
     }
 
     pub fn run(&self, task: TaskId) -> Option<Run> {
@@ -150,6 +200,11 @@ impl Foresight {
         self.lives
             .get(&thread)
             .is_some_and(|life| life.last_run > position)
+    }
+
+    /// Whether, after `position` events, every thread is seen to get as far as it can.
+    pub const fn rests_again(&self, position: usize) -> bool {
+        self.last_free_rest > position
     }
 
     /// Whether, after `position` events, the task has been released more often than it has run.

@@ -3,6 +3,7 @@
 mod diagnosis;
 mod foresight;
 mod form;
+mod haste;
 mod moves;
 mod node;
 mod pruning;
@@ -84,7 +85,7 @@ impl Checker {
                 .map_or(Verdict::Valid, Verdict::Invalid)
                 .into());
         }
-        Ok(match Search::new(case, self.profile.into(), self).run() {
+        Ok(match Search::find(case, self.profile.into(), self) {
             Found::Run(report) if self.profile == Profile::Jdk => Report {
                 verdict: self.known_hole(case).unwrap_or(Verdict::Valid),
                 ..report
@@ -128,7 +129,7 @@ impl Checker {
         let mut repairs = Repairs::OPTIONAL;
         let mut holes = Vec::new();
         for &repair in Repair::ALL {
-            match Search::new(case, repairs.with(repair), &checker).run() {
+            match Search::find(case, repairs.with(repair), &checker) {
                 Found::Run(_) => repairs = repairs.with(repair),
                 _ => holes.push(Hole::of(repair, case.events)),
             }
@@ -170,6 +171,7 @@ impl From<Verdict> for Report {
         Self {
             verdict,
             rules: Default::default(),
+            states: 0,
             witness: Vec::new(),
         }
     }

@@ -1,10 +1,10 @@
 //! The moves of the search: a hidden write, or an event of the history.
 
-use super::node::{Guess, Node};
+use super::node::{Actor, Guess, Node};
 use super::search::Search;
 use super::witness::Trail;
 use crate::spec::machine::{Effect, Local, Pace, Step};
-use crate::spec::{Event, Queue, Thread};
+use crate::spec::{Event, Thread};
 
 /// One thread's write.
 pub(super) struct Write {
@@ -76,30 +76,10 @@ impl Search<'_> {
             runner,
         } = write;
         let effect = step.effect.expect("a write has an effect");
-        let before = self.outline();
         self.store.apply(&self.machine, effect);
         node.pool = self.store.shared.pool;
 
         let mut getter = target.unwrap_or(index);
-        if effect.is_felt(&self.machine) {
-            for (other, actor) in node
-                .actors
-                .iter_mut()
-                .enumerate()
-                .filter(|&(other, _)| other != index)
-            {
-                let mut guesses: Vec<Guess> = Vec::with_capacity(actor.guesses.len());
-                for mut guess in actor.guesses.iter().cloned() {
-                    guess
-                        .local
-                        .feel(&self.machine, effect, target == Some(other));
-                    if guesses.iter().all(|known| known.local != guess.local) {
-                        guesses.push(guess);
-                    }
-                }
-                actor.set(guesses);
-            }
-        }
         if let Effect::Spawn { first, .. } = effect {
             getter = node.add(None, usize::MAX, Local::worker(first));
         }
@@ -120,27 +100,42 @@ impl Search<'_> {
             }],
         );
 
-        let is_slight = matches!(effect, Effect::Insert { .. } | Effect::Take(_))
-            && self.machine.config.queue != Queue::Delay
-            && before == self.outline();
         for (other, actor) in node.actors.iter_mut().enumerate() {
-            let cannot_tell = is_slight
-                && !actor
-                    .guesses
-                    .iter()
-                    .any(|guess| guess.local.reads_entries());
-            if other != index && !cannot_tell {
+            if other == index {
+                continue;
+            }
+            let is_changed =
+                effect.is_felt(&self.machine) && self.feel(actor, effect, target == Some(other));
+            if is_changed || other == getter {
                 self.read(actor, node.position);
+            } else {
+                self.read_after(effect, actor, node.position);
             }
         }
     }
 
-    /// All that most steps read of the queue: whether it is empty, and whether it is full.
-    fn outline(&self) -> (bool, bool) {
-        let length = self.store.shared.queue.len();
-        let is_full =
-            matches!(self.machine.config.queue, Queue::Bounded(room) if length >= room as usize);
-        (length == 0, is_full)
+    /// Returns whether the write has changed the thread.
+    fn feel(&self, actor: &mut Actor, effect: Effect, picked: bool) -> bool {
+        let felt = |guess: &Guess| {
+            let mut guess = guess.clone();
+            guess.local.feel(&self.machine, effect, picked);
+            guess
+        };
+        if actor
+            .guesses
+            .iter()
+            .all(|guess| felt(guess).local == guess.local)
+        {
+            return false;
+        }
+        let mut guesses: Vec<Guess> = Vec::new();
+        for guess in actor.guesses.iter().map(felt) {
+            if guesses.iter().all(|known| known.local != guess.local) {
+                guesses.push(guess);
+            }
+        }
+        actor.set(guesses);
+        true
     }
 
     /// Tries to explain the next event as a step, or a hold, of this actor.

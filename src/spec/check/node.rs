@@ -13,7 +13,7 @@ use super::search::Search;
 use super::store::hash;
 use super::witness::Trail;
 use crate::spec::machine::{Counts, Effect, Local, Pc, Pool, Step};
-use crate::spec::{Point, Thread};
+use crate::spec::{Point, Queue, Thread};
 
 #[derive(Clone)]
 pub(super) struct Guess {
@@ -30,6 +30,8 @@ pub(super) struct Actor {
     pub held: Option<Point>,
     pub guesses: Rc<Vec<Guess>>,
     pub hash: u64,
+    /// The outlines of the queue that, with the pool as it is, lead to no further guess.
+    outlines_read: u8,
 }
 
 impl Actor {
@@ -42,6 +44,7 @@ impl Actor {
 
     fn push(&mut self, guess: Guess) {
         self.hash ^= hash(&guess.local);
+        self.outlines_read = 0;
         Rc::make_mut(&mut self.guesses).push(guess);
     }
 }
@@ -108,6 +111,7 @@ impl Node {
             held: None,
             guesses: Rc::default(),
             hash: 0,
+            outlines_read: 0,
         };
         actor.set(vec![Guess {
             local,
@@ -135,6 +139,42 @@ impl Search<'_> {
 
     /// Adds to a thread's guesses all that reading the shared state, as it is now, leads to.
     pub fn read(&mut self, actor: &mut Actor, position: usize) {
+        actor.outlines_read = 0;
+        self.read_on(actor, position, 0);
+    }
+
+    /// The same after another thread's write, leaving out the reads that cannot lead anywhere new.
+    pub fn read_after(&mut self, effect: Effect, actor: &mut Actor, position: usize) {
+        let sees_only_outline = effect.moves_only_tasks()
+            && self.machine.config.queue != Queue::Delay
+            && !actor
+                .guesses
+                .iter()
+                .any(|guess| guess.local.reads_entries());
+        if !sees_only_outline {
+            actor.outlines_read = 0;
+        }
+        if actor.outlines_read & self.outline() == 0 {
+            self.read_on(actor, position, actor.guesses.len());
+        }
+    }
+
+    /// A bit for all that most steps read of the queue: whether it is empty, and whether it has room.
+    fn outline(&self) -> u8 {
+        let shared = &self.store.shared;
+        match (
+            shared.queue.is_empty(),
+            shared.has_room(self.machine.config.queue),
+        ) {
+            (false, false) => 1,
+            (false, true) => 2,
+            (true, false) => 4,
+            (true, true) => 8,
+        }
+    }
+
+    /// The first `old` guesses have been read before, which is enough for the private ones.
+    fn read_on(&mut self, actor: &mut Actor, position: usize, old: usize) {
         if actor.held.is_some() {
             return;
         }
@@ -147,6 +187,9 @@ impl Search<'_> {
                 break;
             };
             next += usize::from(passing.is_none());
+            if passing.is_none() && next <= old && self.machine.is_private(&guess.local) {
+                continue;
+            }
             self.steps(&guess.local, position, &mut steps);
             let from = guess.trail;
             for step in steps.drain(..).filter(|step| {
@@ -174,6 +217,7 @@ impl Search<'_> {
             }
         }
         (self.spare_steps, self.spare_guesses) = (steps, open);
+        actor.outlines_read |= self.outline();
     }
 
     /// Whether nothing is lost by forgetting this state for the ones that follow it.
@@ -234,6 +278,7 @@ mod tests {
             held: None,
             guesses: Rc::default(),
             hash: 0,
+            outlines_read: 0,
         };
         let mut at_once = one_by_one.clone();
         at_once.set(guesses.to_vec());

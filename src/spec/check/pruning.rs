@@ -1,12 +1,13 @@
 //! Rules out the writes that [`Foresight`](super::foresight::Foresight) shows to lead nowhere.
 
 use super::foresight::Run;
+use super::moves::Write;
 use super::node::Node;
 use super::search::Search;
 use crate::spec::machine::{Effect, Entry};
-use crate::spec::{Event, Queue, TaskId, Thread};
+use crate::spec::{Event, Policy, Queue, TaskId, Thread};
 
-/// How many of the newest queued tasks an offer is compared with.
+/// How many queued tasks on each side an offer is compared with.
 const NEIGHBOURS: usize = 16;
 
 impl Search<'_> {
@@ -31,8 +32,8 @@ impl Search<'_> {
                     None => (!self.foresight.is_never_queued(task)).then_some(None),
                 };
             }
-            Effect::Insert { entry, .. } => {
-                !self.foresight.is_never_queued(entry.task) && self.is_in_order(node, entry.task)
+            Effect::Insert { index, entry } => {
+                !self.foresight.is_never_queued(entry.task) && self.is_in_order(node, index, entry)
             }
             Effect::FreeSlot => {
                 name.is_none_or(|name| !self.foresight.runs_again(name, node.position))
@@ -54,9 +55,9 @@ impl Search<'_> {
             return Some(None);
         }
         let Some(run) = self.foresight.run(task) else {
-            let is_last =
-                taker.is_none_or(|taker| !self.foresight.runs_again(taker, node.position));
-            let unseen = is_last || self.machine.may_be_skipped(task);
+            let is_cut_short = !self.foresight.rests_again(node.position)
+                && taker.is_none_or(|taker| !self.foresight.runs_again(taker, node.position));
+            let unseen = is_cut_short || self.machine.may_be_skipped(task);
             return (unseen && !self.foresight.is_never_queued(task)).then_some(None);
         };
         let is_runner = taker.map_or_else(
@@ -66,43 +67,94 @@ impl Search<'_> {
         (is_runner && node.position >= run.earliest as usize).then_some(Some(run.runner))
     }
 
-    /// Whether the queue can be offered `task` now, given the order in which tasks are taken.
-    fn is_in_order(&self, node: &Node, task: TaskId) -> bool {
+    /// Whether it queues a task so that it would be taken before one that starts sooner.
+    pub fn jumps_ahead(&self, node: &Node, write: &Write) -> bool {
+        let Some(Effect::Insert { index, entry }) = write.step.effect else {
+            return false;
+        };
+        let run = self.foresight.run(entry.task);
+        if self.machine.config.queue == Queue::Delay {
+            let mut ahead = self
+                .store
+                .shared
+                .queue
+                .range(..index)
+                .rev()
+                .take(NEIGHBOURS);
+            let never_runs =
+                |other: &Entry| other.due == entry.due && self.foresight.run(other.task).is_none();
+            return run.is_some() && ahead.any(never_runs);
+        }
+        let may_be_evicted = self.machine.config.policy == Policy::DiscardOldest;
+        let is_sooner = |other: Run| run.map_or(!may_be_evicted, |run| other.latest < run.latest);
+        self.would_follow(node, entry).any(is_sooner)
+    }
+
+    /// The runs of the tasks being submitted that would, if they were queued, come after `entry`.
+    fn would_follow(&self, node: &Node, entry: Entry) -> impl Iterator<Item = Run> {
+        let kind = self.machine.config.queue;
+        let follows = move |task| match kind {
+            Queue::Unbounded | Queue::Bounded(_) => true,
+            Queue::Priority => self.machine.task(task).priority == entry.priority,
+            _ => false,
+        };
+        let others = self.being_submitted(node).map(|(task, run, _)| (task, run));
+        others
+            .filter(move |&(task, _)| follows(task))
+            .map(|(_, run)| run)
+    }
+
+    /// Each task that a worker will run and that has no place yet, with its submitter's next event.
+    fn being_submitted(&self, node: &Node) -> impl Iterator<Item = (TaskId, Run, usize)> {
+        node.actors.iter().filter_map(|actor| {
+            let local = Some(&actor.guesses[0].local).filter(|local| local.is_admitting())?;
+            let run = self.foresight.run(local.task)?;
+            matches!(run.runner, Thread::Worker(_)).then_some((local.task, run, actor.next_event))
+        })
+    }
+
+    /// Whether `entry` can go in at `index` now, given the order in which tasks are taken.
+    fn is_in_order(&self, node: &Node, index: usize, entry: Entry) -> bool {
         let Some(run) = self
             .foresight
-            .run(task)
+            .run(entry.task)
             .filter(|_| !self.foresight.has_restarts)
         else {
             return true;
         };
         let can_precede = |one: Run, other: Run| one.earliest <= other.latest;
-        let queue = self.store.shared.queue.iter();
-        let run_of = |entry: &Entry| self.foresight.run(entry.task);
-        // The tasks that are surely still to be offered, with the next events of their submitters.
-        let mut to_come = node.actors.iter().filter_map(|actor| {
-            let local = Some(&actor.guesses[0].local).filter(|local| local.is_admitting())?;
-            let run = self.foresight.run(local.task)?;
-            let is_queued = !run.is_first && matches!(run.runner, Thread::Worker(_));
-            is_queued.then_some((run, actor.next_event))
-        });
-        match self.machine.config.queue {
-            Queue::Unbounded | Queue::Bounded(_) => {
-                let mut newest = queue.rev().take(NEIGHBOURS).filter_map(run_of);
-                newest.all(|older| can_precede(older, run))
-                    && to_come.all(|(newer, _)| can_precede(run, newer))
-            }
-            Queue::Lifo => {
-                let lands_on_it = |next_event: usize| {
-                    next_event < run.earliest as usize
-                        && matches!(self.events[next_event], Event::Return { .. })
-                };
-                let mut newest = queue.take(NEIGHBOURS).filter_map(run_of);
-                newest.all(|older| can_precede(run, older))
-                    && to_come.all(|(newer, next_event)| {
-                        !lands_on_it(next_event) || can_precede(newer, run)
-                    })
-            }
-            _ => true,
-        }
+        // Only tasks that wait equally long, and only once, leave a delay queue in order.
+        let is_in_line = |other: &Entry| {
+            other.due == entry.due && self.machine.task(other.task).period.is_none()
+        };
+        let run_of = |other: &Entry| {
+            self.foresight
+                .run(other.task)
+                .filter(|_| is_in_line(other) && is_in_line(&entry))
+        };
+        let queue = &self.store.shared.queue;
+        let mut ahead = queue
+            .range(..index)
+            .rev()
+            .take(NEIGHBOURS)
+            .filter_map(run_of);
+        let mut behind = queue.range(index..).take(NEIGHBOURS).filter_map(run_of);
+
+        // A first task need not be queued at all.
+        let mut following = self
+            .would_follow(node, entry)
+            .filter(|other| !other.is_first);
+        let lands_on_it = |&(_, other, next_event): &(_, Run, usize)| {
+            self.machine.config.queue == Queue::Lifo
+                && !other.is_first
+                && next_event < run.earliest as usize
+                && matches!(self.events[next_event], Event::Return { .. })
+        };
+        let mut landing = self.being_submitted(node).filter(lands_on_it);
+
+        ahead.all(|other| can_precede(other, run))
+            && behind.all(|other| can_precede(run, other))
+            && following.all(|other| can_precede(run, other))
+            && landing.all(|(_, other, _)| can_precede(other, run))
     }
 }

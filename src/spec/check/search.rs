@@ -7,12 +7,13 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use super::foresight::Foresight;
+use super::haste::Haste;
 use super::moves::Write;
 use super::node::{Guess, Node};
 use super::store::Store;
 use super::witness::{Trail, Trails};
 use super::{Case, Checker};
-use crate::spec::machine::{Detail, Machine, Pace, Pc, Step};
+use crate::spec::machine::{Detail, Machine, Pace, Step};
 use crate::spec::{Event, Op, Point, Repairs, Report, Thread, Verdict};
 
 /// States that each event adds to the budget.
@@ -23,10 +24,8 @@ const MAX_FRAMES: usize = 30_000;
 const MAX_REMEMBERED: usize = 1 << 20;
 /// How many steps it keeps for a witness.
 const MAX_TRAIL: usize = 8 << 20;
-/// In a history too long to search in full, how many threads it follows before it assumes that
-/// those which could have ended have.
-const CROWD: usize = 12;
-const LONG: usize = 2_000;
+/// States that one event may use, however small the budget.
+const LEAST_PATIENCE: usize = 40_000;
 
 pub(super) enum Found {
     Run(Report),
@@ -48,13 +47,21 @@ enum Move {
     Write(Box<Write>),
 }
 
+/// Which moves a frame has been given. Most need only the first few, and listing the rest is dear.
+#[derive(Clone, Copy)]
+enum Breadth {
+    Event,
+    /// Also the writes that threads are bound to make, if their next events come no later than this.
+    Until(usize),
+    All,
+}
+
 /// A node with the moves from it that have not been tried, the best last.
 struct Frame {
     node: Node,
     mark: usize,
     moves: Vec<Move>,
-    /// Whether `moves` has had those of threads other than the next event's.
-    widened: bool,
+    breadth: Breadth,
 }
 
 pub(super) struct Search<'a> {
@@ -65,19 +72,36 @@ pub(super) struct Search<'a> {
     pub trails: Trails,
     pub spare_steps: Vec<Step>,
     pub spare_guesses: Vec<Guess>,
+    pub haste: Haste,
     frames: VecDeque<Frame>,
     visited: FxHashSet<u64>,
+    /// How many states it has visited, how many it may, and how many it may spend on one event.
+    states: usize,
     budget: usize,
-    /// The most of the budget that one event may use, and how much of that is left.
-    patience: (usize, usize),
+    patience: usize,
+    /// The most events that it has explained, and `states` when it first did.
     reached: usize,
+    reached_after: usize,
     /// Some choices have been given up, so finding nothing proves nothing.
     partial: bool,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(case: Case<'a>, repairs: Repairs, checker: &Checker) -> Self {
-        Self::of_prefix(case, case.events.len(), repairs, checker)
+    /// Looks for a run in haste, and then in full if haste has left any out.
+    pub fn find(case: Case<'a>, repairs: Repairs, checker: &Checker) -> Found {
+        let search = |haste| Self {
+            haste,
+            ..Self::of_prefix(case, case.events.len(), repairs, checker)
+        };
+        let mut hasty = search(Haste::Allowed);
+        match hasty.run() {
+            Found::Run(report) => Found::Run(report),
+            found if hasty.haste == Haste::Allowed => found,
+            _ => {
+                drop(hasty);
+                search(Haste::Forbidden).run()
+            }
+        }
     }
 
     /// Searches the first `length` events, with a machine fit for them all.
@@ -94,25 +118,27 @@ impl<'a> Search<'a> {
             calls,
         );
         let events = &case.events[..length];
-        let patience = checker.budget.saturating_add(STATES_PER_EVENT * LONG);
         Self {
             store: Store::new(&machine),
             machine,
             events,
-            foresight: Foresight::new(events),
+            foresight: Foresight::new(&case.header.pool, events),
             trails: Trails::new(checker.witness),
             spare_steps: Vec::new(),
             spare_guesses: Vec::new(),
+            haste: Haste::Forbidden,
             frames: VecDeque::new(),
             visited: FxHashSet::default(),
             budget: checker.budget.saturating_add(STATES_PER_EVENT * length),
-            patience: (patience, patience),
+            patience: checker.budget.saturating_add(LEAST_PATIENCE),
+            states: 0,
             reached: 0,
+            reached_after: 0,
             partial: false,
         }
     }
 
-    pub fn run(mut self) -> Found {
+    fn run(&mut self) -> Found {
         let mut report = None;
         self.each_end(|search, node| {
             report = Some(search.report(node));
@@ -138,8 +164,9 @@ impl<'a> Search<'a> {
         });
         while let Some(mut node) = next {
             self.follow(&mut node);
+            self.hurry(&mut node);
             if node.position > self.reached {
-                (self.reached, self.patience.1) = (node.position, self.patience.0);
+                (self.reached, self.reached_after) = (node.position, self.states);
             }
             if self.visited.insert(node.fingerprint(self.store.hash)) {
                 if node.position == self.events.len() && !visit(self, &node) {
@@ -147,14 +174,21 @@ impl<'a> Search<'a> {
                 }
                 self.push(node);
             }
-            if self.budget == 0 || self.patience.1 == 0 || self.trails.len() > MAX_TRAIL {
+            if self.is_spent() {
                 self.partial = true;
                 return;
             }
-            self.budget -= 1;
-            self.patience.1 -= 1;
+            self.states += 1;
             next = self.next_node();
         }
+    }
+
+    fn is_spent(&self) -> bool {
+        self.states
+            >= self
+                .budget
+                .min(self.reached_after.saturating_add(self.patience))
+            || self.trails.len() > MAX_TRAIL
     }
 
     pub fn report(&mut self, node: &Node) -> Report {
@@ -168,6 +202,7 @@ impl<'a> Search<'a> {
         Report {
             verdict: Verdict::Valid,
             rules: trail.rules().collect(),
+            states: self.states,
             witness,
         }
     }
@@ -231,10 +266,7 @@ impl<'a> Search<'a> {
         only
     }
 
-    fn push(&mut self, mut node: Node) {
-        if node.actors.len() > CROWD && self.events.len() > LONG {
-            self.thin_out(&mut node);
-        }
+    fn push(&mut self, node: Node) {
         let mut moves = Vec::new();
         match self.events.get(node.position) {
             Some(&Event::Quiet { expired }) => moves.push(Move::Rest { expired }),
@@ -252,7 +284,7 @@ impl<'a> Search<'a> {
             node,
             mark: self.store.mark(),
             moves,
-            widened: false,
+            breadth: Breadth::Event,
         });
         if self.frames.len() > MAX_FRAMES {
             self.frames.pop_front();
@@ -264,41 +296,29 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn thin_out(&mut self, node: &mut Node) {
-        for actor in node
-            .actors
-            .iter_mut()
-            .filter(|actor| actor.next_event >= self.events.len())
-        {
-            if let Some(gone) = actor
-                .guesses
-                .iter()
-                .find(|guess| guess.local.pc == Pc::Gone)
-            {
-                actor.set(vec![gone.clone()]);
-                self.partial = true;
-            }
-        }
-        self.retire(node);
-    }
-
-    /// Every thread's writes. Those that are bound to happen, and are needed soonest, go first.
+    /// Adds more writes. Those that are bound to happen, and are needed soonest, go first.
     fn widen(&mut self, frame: &mut Frame) {
         let node = &frame.node;
+        let next_events = node.actors.iter().map(|actor| actor.next_event);
+        let turn = match frame.breadth {
+            Breadth::Until(done) => next_events.filter(|&event| event > done).min(),
+            _ => next_events.min(),
+        };
+        frame.breadth = turn.map_or(Breadth::All, Breadth::Until);
         let mut writes = Vec::new();
-        (0..node.actors.len()).for_each(|actor| self.writes(node, actor, &mut writes));
-        writes.sort_by_key(|write| {
-            let next_event = node.actors[write.actor].next_event;
-            (
-                write.step.pace == Pace::Optional,
-                next_event,
-                write.step.pace,
-            )
-        });
+        for (index, actor) in node.actors.iter().enumerate() {
+            if turn.is_none_or(|turn| actor.next_event == turn) {
+                self.writes(node, index, &mut writes);
+            }
+        }
+        writes.retain(|write| !self.passes_over(node, write));
+        let is_unlikely =
+            |write: &Write| write.step.pace == Pace::Optional || self.jumps_ahead(node, write);
+        writes.retain(|write| is_unlikely(write) == turn.is_none());
+        writes.sort_by_key(|write| (node.actors[write.actor].next_event, write.step.pace));
         frame
             .moves
             .extend(writes.into_iter().rev().map(Box::new).map(Move::Write));
-        frame.widened = true;
     }
 
     fn next_node(&mut self) -> Option<Node> {
@@ -306,7 +326,7 @@ impl<'a> Search<'a> {
             let mut frame = self.frames.pop_back()?;
             self.store.undo_to(frame.mark);
             self.store.shared.pool = frame.node.pool;
-            if frame.moves.is_empty() && !frame.widened {
+            while frame.moves.is_empty() && !matches!(frame.breadth, Breadth::All) {
                 self.widen(&mut frame);
             }
             let Some(choice) = frame.moves.pop() else {

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::driver::{Calm, Complaint};
+use super::parts::Table;
 use super::telling::Teller;
-use super::world::{Choice, Mode, State, Table, Transition, World};
+use super::world::{Choice, Mode, State, Transition, World};
 use super::{Counterexample, Flaw};
 use crate::spec::machine::Pace;
 use crate::spec::{Fact, Rule, TaskId};

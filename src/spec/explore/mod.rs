@@ -5,6 +5,7 @@ mod cycles;
 mod driver;
 mod forcing;
 mod graph;
+mod parts;
 mod sweep;
 mod telling;
 mod world;

@@ -1,32 +1,22 @@
 //! The machine and its driver as one transition system.
-//!
-//! A few thousand distinct parts make up millions of states. So each part is numbered, a state is a
-//! list of numbers, and what a part does is worked out once.
 
 use std::collections::BTreeSet;
-use std::hash::Hash;
 use std::rc::Rc;
 
-use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::Flaw;
 use super::chain::Actor;
 use super::driver::{Calm, Complaint, Driver, Label, Script, complaint};
-use crate::spec::machine::{Detail, Effect, Local, Machine, Pace, Pc, RunState, Shared};
+use super::parts::{Move, Moves, Reaction, Table, number};
+use crate::spec::machine::{Detail, Effect, Local, Machine, Pace, Pc, Shared};
 use crate::spec::{
     Event, Fact, Fault, Header, HoldId, Outcome, Point, Repairs, Reported, Rule, Scenario, Step,
     Thread,
 };
 
 const HOOK_FAULT: Step = Step::Fail(Fault::TerminatedHook);
-
-pub(super) type Table<T> = IndexSet<T, FxBuildHasher>;
-
-fn number<T: Hash + Eq>(table: &mut Table<T>, value: T) -> u32 {
-    table.insert_full(value).0 as u32
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Mode {
@@ -44,26 +34,6 @@ pub(super) struct State {
     pub driver: u32,
     /// Sorted, so that it does not matter which worker is which.
     pub actors: SmallVec<[u32; 6]>,
-}
-
-/// A chain, by the numbers of its parts.
-struct Move {
-    labels: u32,
-    shared: u32,
-    actor: Option<u32>,
-    spawned: Option<u32>,
-    effect: Option<Effect>,
-    pace: Pace,
-    is_cued: bool,
-    is_repetition: bool,
-    rules: Vec<Rule>,
-    result: Option<(usize, Outcome)>,
-    taken: std::cell::Cell<bool>,
-}
-
-struct Moves {
-    all: Vec<Move>,
-    urgent: bool,
 }
 
 /// Who moves, and how.
@@ -88,8 +58,6 @@ pub(super) struct Transition {
     pub is_cued: bool,
 }
 
-type Reaction = Option<(u32, Option<Rc<[Complaint]>>)>;
-
 pub(super) struct World<'a> {
     pub machine: Machine,
     pub header: Header,
@@ -97,16 +65,16 @@ pub(super) struct World<'a> {
     pub mode: Mode,
     pub holds: Vec<(HoldId, Point)>,
 
-    names_workers: bool,
+    pub names_workers: bool,
     /// With the number of workers so far, if they are named.
     pub shareds: Table<(Shared, u32)>,
     pub drivers: Table<Driver>,
     pub actors: Table<Actor>,
-    labels: Table<Vec<Label>>,
-    moves: FxHashMap<(u32, u32), Rc<Moves>>,
-    reactions: FxHashMap<(u32, u32), Reaction>,
+    pub labels: Table<Vec<Label>>,
+    pub moves: FxHashMap<(u32, u32), Rc<Moves>>,
+    pub reactions: FxHashMap<(u32, u32), Reaction>,
     advances: FxHashMap<(u32, Calm), Reaction>,
-    feelings: FxHashMap<(u32, Effect, bool), u32>,
+    pub feelings: FxHashMap<(u32, Effect, bool), u32>,
     rests: FxHashMap<(u32, Calm), Option<Complaint>>,
     pub results: Vec<BTreeSet<Outcome>>,
     pub rules: BTreeSet<Rule>,
@@ -358,111 +326,6 @@ impl<'a> World<'a> {
                 is_cued: step.is_cued,
             });
         }
-    }
-
-    fn moves(&mut self, shared: u32, actor: u32) -> Rc<Moves> {
-        if let Some(moves) = self.moves.get(&(shared, actor)) {
-            return Rc::clone(moves);
-        }
-        let ((before, workers), mover) = (
-            self.shareds[shared as usize].clone(),
-            self.actors[actor as usize].clone(),
-        );
-        let mut all = Vec::new();
-        for chain in self.chains(&before, &mover) {
-            let labels: Vec<_> = chain
-                .links
-                .iter()
-                .filter_map(|link| link.label.clone())
-                .collect();
-            let result = labels.iter().find_map(|label| match label {
-                Label::Event(Event::Return { result, .. }) => Some(result.clone()),
-                _ => None,
-            });
-            let spawned = match chain.effect {
-                Some(Effect::Spawn { first, .. }) => {
-                    let unborn = Actor::new(Thread::Worker(workers), Local::client(Pc::Idle, None));
-                    Some(self.placed(unborn, Local::worker(first)))
-                }
-                _ => None,
-            };
-            let may_repeat =
-                before.pool.ctl.state == RunState::Running || self.machine.config.keep_periodic;
-            let is_periodic =
-                |index: usize| self.machine.task(before.queue[index].task).period.is_some();
-            all.push(Move {
-                is_repetition: may_repeat
-                    && matches!(chain.effect, Some(Effect::Take(index)) if is_periodic(index)),
-                is_cued: chain.is_cued(),
-                rules: chain
-                    .links
-                    .iter()
-                    .filter_map(|link| Some(link.step.as_ref()?.rule))
-                    .collect(),
-                result: self.latest_call(&chain.actor).zip(result),
-                labels: if labels.is_empty() {
-                    u32::MAX
-                } else {
-                    number(&mut self.labels, labels)
-                },
-                shared: number(
-                    &mut self.shareds,
-                    (
-                        chain.shared,
-                        workers + u32::from(spawned.is_some() && self.names_workers),
-                    ),
-                ),
-                actor: (!self.is_over(&chain.actor)).then(|| number(&mut self.actors, chain.actor)),
-                spawned: spawned.map(|worker| number(&mut self.actors, worker)),
-                effect: chain.effect,
-                pace: chain.pace,
-                taken: false.into(),
-            });
-        }
-        let moves = Rc::new(Moves {
-            all,
-            urgent: self.is_urgent(&before, &mover),
-        });
-        self.moves.insert((shared, actor), Rc::clone(&moves));
-        moves
-    }
-
-    fn react(&mut self, driver: u32, labels: u32) -> Reaction {
-        let Self {
-            reactions,
-            drivers,
-            script,
-            ..
-        } = self;
-        let Some(seen) = self.labels.get_index(labels as usize) else {
-            return Some((driver, None));
-        };
-        let reaction = reactions.entry((driver, labels)).or_insert_with(|| {
-            let (mut driver, mut complaints) = (drivers[driver as usize].clone(), Vec::new());
-            let possible = seen
-                .iter()
-                .all(|label| driver.accept(script, label, &mut complaints));
-            possible.then(|| {
-                (
-                    number(drivers, driver),
-                    (!complaints.is_empty()).then(|| complaints.into()),
-                )
-            })
-        });
-        reaction.clone()
-    }
-
-    fn feel(&mut self, actor: u32, effect: Effect, picked: bool) -> u32 {
-        if let Some(&changed) = self.feelings.get(&(actor, effect, picked)) {
-            return changed;
-        }
-        let before = self.actors[actor as usize].clone();
-        let mut local = before.local.clone();
-        local.feel(&self.machine, effect, picked);
-        let after = self.placed(before, local);
-        let changed = number(&mut self.actors, after);
-        self.feelings.insert((actor, effect, picked), changed);
-        changed
     }
 
     /// GUA-7, as a call for the pool size would find it here.

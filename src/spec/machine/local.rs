@@ -164,6 +164,14 @@ impl Local {
         )
     }
 
+    /// Whether its next write takes it off a hand-off queue, or out of the set of workers.
+    pub const fn is_withdrawing(&self) -> bool {
+        matches!(
+            self.pc,
+            Pc::Fetch(Fetch::Enlisted { .. }) | Pc::Life(Life::Deregister { .. })
+        )
+    }
+
     pub const fn reads_counters(&self) -> bool {
         matches!(self.pc, Pc::Ask(Ask::Sum { .. }))
     }
@@ -210,6 +218,19 @@ impl Local {
 }
 
 impl Effect {
+    /// Whether it changes nothing but the queue's tasks, or the workers that wait on it.
+    pub const fn moves_only_tasks(self) -> bool {
+        matches!(
+            self,
+            Self::Insert { .. }
+                | Self::Take(_)
+                | Self::Unqueue(_, None)
+                | Self::HandOff(_)
+                | Self::Enlist
+                | Self::Delist { .. }
+        )
+    }
+
     /// Whether [`Local::feel`] may change some thread.
     pub fn is_felt(self, machine: &Machine) -> bool {
         match self {

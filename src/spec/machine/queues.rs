@@ -44,11 +44,7 @@ pub(crate) enum Sweep {
 
 impl Turn<'_> {
     pub(super) fn has_room(&self) -> bool {
-        match self.machine.config.queue {
-            Queue::Bounded(capacity) => self.shared.queue.len() < capacity as usize,
-            Queue::HandOff | Queue::FairHandOff => self.pool.waiters > 0,
-            _ => true,
-        }
+        self.shared.has_room(self.machine.config.queue)
     }
 
     fn entry(&self) -> Entry {

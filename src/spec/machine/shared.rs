@@ -7,7 +7,7 @@ use super::Machine;
 use super::handles::Handle;
 use super::statistics::{Tallies, Tally};
 use crate::spec::task::task_list;
-use crate::spec::{Policy, Span, TaskId};
+use crate::spec::{Policy, Queue, Span, TaskId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum RunState {
@@ -253,6 +253,14 @@ impl Shared {
             Edit::Handle {
                 task, new: None, ..
             } => _ = self.handles.remove(&task),
+        }
+    }
+
+    pub fn has_room(&self, kind: Queue) -> bool {
+        match kind {
+            Queue::Bounded(capacity) => self.queue.len() < capacity as usize,
+            Queue::HandOff | Queue::FairHandOff => self.pool.waiters > 0,
+            _ => true,
         }
     }
 
