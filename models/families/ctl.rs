@@ -1,5 +1,9 @@
 //! The control word takes only legal edges, and the terminated hook runs exactly once.
 
+use std::time::Duration;
+
+use poolspec::RunState;
+
 use crate::harness::prelude::*;
 
 family![
@@ -11,6 +15,8 @@ family![
     TWO_WORKERS_LEAVE_TOGETHER,
     SHUTDOWN_NOW_AS_THE_BACKLOG_DRAINS,
     AWAIT_AGAINST_THE_LAST_EXIT,
+    A_SPOILT_TRY_AT_TIDYING,
+    THE_HOOK_AWAITS_TERMINATION,
 ];
 
 /// With no worker, either caller may terminate the pool. The hook may call the pool.
@@ -142,6 +148,33 @@ const AWAIT_AGAINST_THE_LAST_EXIT: Model = Model {
             "the worker terminates the pool",
             took(Branch::WorkerTerminated),
         );
+    },
+    ..MODEL
+};
+
+/// A caller whose try at tidying is spoilt by the other's change of state tries again.
+const A_SPOILT_TRY_AT_TIDYING: Model = Model {
+    rules: &["LIFE-3"],
+    run: || {
+        pool(1, 1).start();
+        let shutdown_and_look = || {
+            shutdown();
+            assert!(beyond_the_machine().state() >= RunState::Tidying);
+        };
+        race([shutdown_and_look, shutdown_now]);
+        reached("a change of state is retried", took(Branch::AdvanceRetry));
+    },
+    ..MODEL
+};
+
+/// V06. The hook's own wait returns at once, and the other client's does not.
+const THE_HOOK_AWAITS_TERMINATION: Model = Model {
+    rules: &["SHUT-5", "LIFE-4"],
+    run: || {
+        let wait = || assert!(!beyond_the_machine().await_termination(Duration::MAX));
+        pool(1, 1).in_terminated_hook(wait).start();
+        assert!(race([shutdown, await_termination]).is_terminated());
+        reached("the client waits", took(Branch::ClientWoke));
     },
     ..MODEL
 };

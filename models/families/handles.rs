@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 
 use poolspec::sync::{Backend, Time};
-use poolspec::{InvokeError, JoinError};
+use poolspec::{Completions, InvokeError, JoinError};
 
 use crate::harness::prelude::*;
 use crate::harness::probe::Probe;
@@ -23,6 +23,8 @@ family![
     INVOKE_ANY,
     INVOKE_ANY_AGAINST_SHUTDOWN_NOW,
     RESULTS_IN_ORDER_OF_COMPLETION,
+    JOIN_WAKES_AFTER_ITS_DEADLINE,
+    COLLECT_AS_THE_TASK_ENDS,
 ];
 
 /// The panic goes to the handle, and the worker lives on.
@@ -219,6 +221,36 @@ const RESULTS_IN_ORDER_OF_COMPLETION: Model = Model {
             let order: Vec<_> = results.map(|(index, it)| (index, it.unwrap())).collect();
             assert!(matches!(order[..], [(0, 1), (1, 2)] | [(1, 2), (0, 1)]));
             reached("the second comes first", order[0].0 == 1);
+        }]);
+    },
+    ..MODEL
+};
+
+/// The result comes before the deadline, but the joiner may not run again until after it.
+const JOIN_WAKES_AFTER_ITS_DEADLINE: Model = Model {
+    rules: &["HND-1"],
+    run: || {
+        pool(1, 1).start();
+        race([|| {
+            let handle = beyond_the_machine().submit(work(1)).unwrap();
+            beyond_the_machine().execute(|| tick(1)).unwrap();
+            assert!(matches!(handle.join_timeout(TICK), Ok(Ok(1))));
+        }]);
+        reached("the joiner is woken", took(Branch::WorkerWoke));
+    },
+    ..MODEL
+};
+
+/// The handle may be resolved already when it joins the set.
+const COLLECT_AS_THE_TASK_ENDS: Model = Model {
+    rules: &["HND-8"],
+    run: || {
+        pool(1, 1).start();
+        race([|| {
+            let handle = beyond_the_machine().submit(work(1)).unwrap();
+            reached("the result is there first", handle.is_finished());
+            let mut results = Completions::from_iter([handle]);
+            assert!(matches!(results.next(), Some((0, Ok(1)))));
         }]);
     },
     ..MODEL

@@ -1,15 +1,17 @@
 //! Every policy against shutdown, and submission that waits for room.
 
 use poolspec::Admission;
-use poolspec::spec::Policy;
+use poolspec::spec::{Policy, Task};
 
 use crate::harness::prelude::*;
+use crate::harness::stage::await_release;
 
 family![
     ABORT_AGAINST_SHUTDOWN,
     CALLER_RUNS_AGAINST_SHUTDOWN,
     DISCARD_AGAINST_SHUTDOWN,
     DISCARD_OLDEST_AGAINST_SHUTDOWN,
+    DISCARD_OLDEST_AFTER_SHUTDOWN,
     DISCARD_OLDEST_WITH_NO_WORKER_LEFT,
     TWO_SUBMITTERS_DISCARD_THE_OLDEST,
     DISCARD_OLDEST_WITH_NOTHING_TO_EVICT,
@@ -22,7 +24,12 @@ family![
     BLOCKED_UNTIL_A_PURGE,
     BLOCKED_UNTIL_SHUTDOWN,
     BLOCKED_UNTIL_THE_TIME_OUT,
+    BLOCKED_FOR_NO_TIME,
     A_TASK_IS_NEVER_BLOCKED_BY_ITS_OWN_POOL,
+    BLOCKED_AS_THE_WORKER_LIES_DOWN,
+    BLOCKED_UNTIL_AN_EVICTION,
+    BLOCKED_UNTIL_THE_POOL_MAY_GROW,
+    BLOCKED_UNTIL_SHUTDOWN_NOW,
 ];
 
 /// The only worker is held in `T1`, and `T2` fills the queue.
@@ -86,6 +93,19 @@ const DISCARD_OLDEST_AGAINST_SHUTDOWN: Model = Model {
         let end = race([|| execute(T3), shutdown_and_release]);
         assert!(end.is_terminated());
         reached("both tasks are dropped", end.dropped(T2) && end.dropped(T3));
+    },
+    ..MODEL
+};
+
+/// A task that can no longer be accepted must not cost an accepted one its place.
+const DISCARD_OLDEST_AFTER_SHUTDOWN: Model = Model {
+    rules: &["REJ-4", "SHUT-1"],
+    run: || {
+        full_pool(DiscardOldest);
+        shutdown();
+        let end = race([|| execute(T3), || release(T1)]);
+        assert!(end.ran(T2) && end.dropped(T3));
+        reached("the worker ends the pool", took(Branch::WorkerTerminated));
     },
     ..MODEL
 };
@@ -249,29 +269,36 @@ const BLOCKED_UNTIL_SHUTDOWN: Model = Model {
     ..MODEL
 };
 
+fn pass_through_the_queue(task: Task) {
+    if call(Op::Execute(task)) == Status::Queued.into() {
+        remove(task);
+    }
+}
+
+/// Room for one comes as `hasty` gives up on `T3`, and a patient submitter waits behind it.
+fn two_wait_for_one_place(hasty: fn()) {
+    pool(1, 1).queue(Bounded(1)).start();
+    execute(T1.held());
+    execute(T2);
+    settle();
+    let patient = || pass_through_the_queue(T4.blocking(Long));
+    let end = race([hasty, patient, || remove(T2)]);
+    reached("the time runs out", end.admission(T3) == Status::TimedOut);
+    reached("room comes in time", end.handed_back(T3));
+}
+
 /// The notification may reach a submitter that is giving up. It must pass it on.
 const BLOCKED_UNTIL_THE_TIME_OUT: Model = Model {
     rules: &["ADM-8"],
-    run: || {
-        pool(1, 1).queue(Bounded(1)).start();
-        execute(T1.held());
-        execute(T2);
-        settle();
-        let patient = || {
-            if call(Op::Execute(T4.blocking(Long))) == Status::Queued.into() {
-                remove(T4);
-            }
-        };
-        let hasty = || {
-            if call(Op::Execute(T3.blocking(Short))) == Status::Queued.into() {
-                remove(T3);
-            }
-        };
-        let end = race([hasty, patient, || remove(T2)]);
-        reached("the time runs out", end.admission(T3) == Status::TimedOut);
-        reached("room comes in time", end.handed_back(T3));
-    },
+    run: || two_wait_for_one_place(|| pass_through_the_queue(T3.blocking(Short))),
     early_timeouts: 1,
+    ..MODEL
+};
+
+/// A submitter that takes a notification after its deadline must use it.
+const BLOCKED_FOR_NO_TIME: Model = Model {
+    rules: &["ADM-8"],
+    run: || two_wait_for_one_place(|| pass_through_the_queue(T3.blocking(Zero))),
     ..MODEL
 };
 
@@ -289,5 +316,66 @@ const A_TASK_IS_NEVER_BLOCKED_BY_ITS_OWN_POOL: Model = Model {
         execute(T1);
         assert_eq!(race([|| execute(T2)]).stats().active, 0);
     },
+    ..MODEL
+};
+
+/// The worker may find the first task only in its last look before sleeping.
+const BLOCKED_AS_THE_WORKER_LIES_DOWN: Model = Model {
+    rules: &["ADM-8", "QUE-5"],
+    run: || {
+        pool(1, 1).queue(Bounded(1)).start();
+        prestart();
+        let end = race([|| {
+            execute(T1.held());
+            execute(T2.blocking(Long));
+        }]);
+        assert_eq!(end.queue, [2]);
+        reached("the worker wakes the submitter", took(Branch::WorkerWoke));
+    },
+    ..MODEL
+};
+
+/// The evicted task's place is free for as long as the discard hook takes.
+const BLOCKED_UNTIL_AN_EVICTION: Model = Model {
+    rules: &["ADM-8", "REJ-4"],
+    run: || {
+        let setup = pool(1, 1).queue(Bounded(1)).policy(DiscardOldest);
+        setup.in_discard_hook(|| await_release(T2)).start();
+        execute(T1.held());
+        execute(T2.held());
+        settle();
+        let then_release = || {
+            execute(T4.blocking(Long));
+            release(T2);
+        };
+        let end = race([|| execute(T3), then_release]);
+        assert!(end.dropped(T4) && end.queue == [3]);
+        reached("one client wakes the other", took(Branch::ClientWoke));
+    },
+    ..MODEL
+};
+
+/// The only worker is held, and there is no queue to make room in.
+fn blocked_beside_a_busy_worker(rival: fn()) -> Status {
+    pool(1, 1).queue(HandOff).worker_limit(2).start();
+    execute(T1.held());
+    settle();
+    let end = race([|| execute(T2.held().blocking(Long)), rival]);
+    reached("the rival wakes the submitter", took(Branch::ClientWoke));
+    end.admission(T2)
+}
+
+const BLOCKED_UNTIL_THE_POOL_MAY_GROW: Model = Model {
+    rules: &["ADM-8", "CFG-3"],
+    run: || {
+        let grow = || _ = call(Op::SetMax { size: 2 });
+        assert_eq!(blocked_beside_a_busy_worker(grow), Status::Started);
+    },
+    ..MODEL
+};
+
+const BLOCKED_UNTIL_SHUTDOWN_NOW: Model = Model {
+    rules: &["ADM-8", "SHUT-2"],
+    run: || assert_eq!(blocked_beside_a_busy_worker(shutdown_now), Status::Rejected),
     ..MODEL
 };

@@ -1,5 +1,6 @@
 //! Each queue keeps its order and its capacity.
 
+use crate::harness::calls::execute_in_two_ticks;
 use crate::harness::prelude::*;
 
 family![
@@ -10,6 +11,7 @@ family![
     PRIORITY_ORDER,
     AN_EARLIER_TASK_ARRIVES,
     TWO_DELAYS_FOR_TWO_WORKERS,
+    TWO_WORKERS_SET_THE_ALARM,
 ];
 
 const TWO_SUBMITTERS_FOR_THE_LAST_PLACE: Model = Model {
@@ -120,5 +122,19 @@ const TWO_DELAYS_FOR_TWO_WORKERS: Model = Model {
         reached("one worker wakes the other", took(Branch::WorkerWoke));
     },
     early_timeouts: 1,
+    ..MODEL
+};
+
+/// One worker sets the alarm for the later task while the other sets it for the earlier.
+const TWO_WORKERS_SET_THE_ALARM: Model = Model {
+    rules: &["QUE-9", "QUE-5"],
+    run: || {
+        pool(2, 2).queue(Delay).start();
+        execute_in_two_ticks(T1);
+        prestart();
+        race([|| execute(T2.after(Short))]);
+        assert_eq!(let_time_pass().times(T2), [TICK]);
+        reached("a worker is woken", took(Branch::ClientWoke));
+    },
     ..MODEL
 };

@@ -2,6 +2,7 @@
 //! pool that has terminated.
 
 use crate::harness::prelude::*;
+use crate::harness::setup::Setup;
 
 family![
     EXECUTE_AGAINST_SHUTDOWN,
@@ -11,6 +12,9 @@ family![
     TWO_SUBMITTERS_AGAINST_SHUTDOWN,
     TWO_SUBMITTERS_AND_TWO_SLOTS_AGAINST_SHUTDOWN,
     RECHECK_TAKES_BACK_ITS_OWN_TASK,
+    SUBMIT_AFTER_SHUTDOWN,
+    SCHEDULE_AFTER_SHUTDOWN,
+    SHUTDOWN_DURING_A_FAILED_START,
 ];
 
 /// The worker may have left by the time that the task goes in.
@@ -118,5 +122,48 @@ const RECHECK_TAKES_BACK_ITS_OWN_TASK: Model = Model {
         reached("the second is refused", refused);
     },
     tiny: true,
+    ..MODEL
+};
+
+/// The worker that is still there must not get the chance to take the task.
+fn submit_after_shutdown(setup: Setup) {
+    setup.start();
+    submit(T1.held());
+    settle();
+    shutdown();
+    let end = race([|| submit(T2), || release(T1)]);
+    assert_eq!(end.admission(T2), Status::Rejected);
+    reached("the worker ends the pool", took(Branch::WorkerTerminated));
+}
+
+const SUBMIT_AFTER_SHUTDOWN: Model = Model {
+    rules: &["ADM-2", "SHUT-1"],
+    run: || submit_after_shutdown(pool(1, 1)),
+    ..MODEL
+};
+
+const SCHEDULE_AFTER_SHUTDOWN: Model = Model {
+    rules: &["SCH-7", "SHUT-1"],
+    run: || submit_after_shutdown(scheduled_pool(1)),
+    ..MODEL
+};
+
+/// The machine is the judge: a submitter whose factory fails after the shutdown must not queue.
+const SHUTDOWN_DURING_A_FAILED_START: Model = Model {
+    rules: &["ADM-1", "ADM-2", "WRK-4"],
+    run: || {
+        pool(2, 2).start();
+        execute(T1.held());
+        settle();
+        fail_threads(Fault::Factory, 9);
+        let shutdown_and_release = || {
+            shutdown();
+            release(T1);
+        };
+        let end = race([|| execute(T2), shutdown_and_release]);
+        assert!(end.is_terminated());
+        reached("the task is queued instead", end.ran(T2));
+        reached("it is refused", !end.ran(T2));
+    },
     ..MODEL
 };

@@ -14,6 +14,9 @@ family![
     FIXED_RATE_CATCHES_UP_WITHOUT_OVERLAP,
     FIXED_DELAY_COUNTS_FROM_THE_END,
     A_PANIC_ENDS_A_PERIODIC_TASK,
+    SHUTDOWN_AS_A_PERIODIC_TASK_IS_TAKEN,
+    A_PERIODIC_TASK_ENDS_AFTER_SHUTDOWN,
+    A_PERIODIC_TASK_ADDS_A_WORKER,
 ];
 
 /// The worker of a pool with no core size must outstay its keep-alive time.
@@ -148,6 +151,52 @@ const A_PANIC_ENDS_A_PERIODIC_TASK: Model = Model {
         let end = race([|| join(T1), || cancel(T1)]);
         assert!(end.queue.is_empty() && let_time_pass().runs(T1) <= 1);
         reached("the handle has the panic", !end.cancelled(T1));
+    },
+    ..MODEL
+};
+
+/// The worker may get to the task after the state has changed and before the queue is swept.
+const SHUTDOWN_AS_A_PERIODIC_TASK_IS_TAKEN: Model = Model {
+    rules: &["SCH-5"],
+    run: || {
+        scheduled_pool(1).start();
+        submit(T1.held());
+        submit(T2.periodic());
+        settle();
+        let release_if_shut_down = || {
+            if call(Op::IsShutdown) == Outcome::Bool(true) {
+                release(T1);
+            }
+        };
+        let end = race([shutdown, release_if_shut_down]);
+        assert!(!end.ran(T2));
+        reached("the worker takes the task", end.stats().completed == 2);
+    },
+    ..MODEL
+};
+
+/// A run that ends after the shutdown does not put the task back, even for a moment.
+const A_PERIODIC_TASK_ENDS_AFTER_SHUTDOWN: Model = Model {
+    rules: &["SCH-5"],
+    run: || {
+        scheduled_pool(1).start();
+        submit(T1.periodic().held());
+        settle();
+        shutdown();
+        let look = || assert_eq!(call(Op::Queued), Outcome::Count(0));
+        assert!(race([look, || release(T1)]).is_terminated());
+        reached("the worker ends the pool", took(Branch::WorkerTerminated));
+    },
+    ..MODEL
+};
+
+/// Queueing a task again is a submission, so below the core size it adds a worker.
+const A_PERIODIC_TASK_ADDS_A_WORKER: Model = Model {
+    rules: &["SCH-4"],
+    run: || {
+        scheduled_pool(2).start();
+        assert_eq!(race([|| submit(T1.periodic())]).workers(), 2);
+        reached("the worker adds one", took(Branch::WorkerAddedWorker));
     },
     ..MODEL
 };

@@ -19,6 +19,8 @@ family![
     DROP_WAITS_FOR_THE_BACKLOG,
     DROP_WITH_NO_THREAD_TO_BE_HAD,
     A_TASK_STOPS_ITS_OWN_POOL,
+    RAISE_CORE_AS_THE_BACKLOG_GOES,
+    STATISTICS_AS_A_WORKER_LEAVES,
 ];
 
 fn set_core(size: u32) {
@@ -289,6 +291,45 @@ const A_TASK_STOPS_ITS_OWN_POOL: Model = Model {
         execute(T1);
         assert!(race([await_termination]).is_terminated());
         reached("the client waits", took(Branch::WorkerWoke));
+    },
+    ..MODEL
+};
+
+/// The machine is the judge: once the backlog has gone, the setter starts no further worker.
+const RAISE_CORE_AS_THE_BACKLOG_GOES: Model = Model {
+    rules: &["CFG-2"],
+    run: || {
+        pool(1, 3).start();
+        execute(T1.held());
+        execute(T2.held());
+        execute(T3.held());
+        settle();
+        let remove_both = || {
+            remove(T2);
+            remove(T3);
+        };
+        let end = race([|| set_core(3), remove_both]);
+        reached("it stops after one worker", end.workers() == 2);
+        reached("it starts two", end.workers() == 3);
+    },
+    ..MODEL
+};
+
+/// A leaving worker's tasks are counted once, neither twice nor not at all.
+const STATISTICS_AS_A_WORKER_LEAVES: Model = Model {
+    rules: &["STAT-2"],
+    run: || {
+        pool(1, 1).start();
+        execute(T1);
+        settle();
+        shutdown();
+        let end = race([|| {
+            assert_eq!(call(Op::Completed), Outcome::Count(1));
+            call(Op::PoolSize);
+        }]);
+        let sees = |size| end.returned(Op::PoolSize, Outcome::Count(size));
+        reached("the worker is still there", sees(1));
+        reached("it has left", sees(0));
     },
     ..MODEL
 };

@@ -18,6 +18,8 @@ family![
     IDLE_CASCADE,
     REMOVE_THE_LAST_TASK_AFTER_SHUTDOWN,
     SHUTDOWN_NOW_AS_A_TASK_FALLS_ASLEEP,
+    A_TASK_IS_PUT_BACK_AS_THE_WORKER_LIES_DOWN,
+    A_TASK_FALLS_DUE_AS_KEEP_ALIVE_ENDS,
 ];
 
 fn offer_as_the_worker_lies_down(queue: Queue) {
@@ -179,5 +181,40 @@ const SHUTDOWN_NOW_AS_A_TASK_FALLS_ASLEEP: Model = Model {
         reached("it starts interrupted", !took(Branch::ClientWoke));
     },
     tiny: true,
+    ..MODEL
+};
+
+/// F06. The pool has enough workers, so the task that is put back depends on the sleeper.
+const A_TASK_IS_PUT_BACK_AS_THE_WORKER_LIES_DOWN: Model = Model {
+    rules: &["WRK-11", "QUE-5"],
+    run: || {
+        pool(1, 2).queue(HandOff).start();
+        execute(T1.held());
+        settle();
+        fail_threads(Fault::StartUp, 1);
+        execute(T2);
+        assert!(race([|| release(T1)]).ran(T2));
+        reached(
+            "the failed thread wakes the worker",
+            took(Branch::WorkerWoke),
+        );
+    },
+    ..MODEL
+};
+
+/// The spare worker's time runs out just as the task falls due, and the other worker is busy.
+const A_TASK_FALLS_DUE_AS_KEEP_ALIVE_ENDS: Model = Model {
+    rules: &["WRK-7", "QUE-9"],
+    run: || {
+        pool(2, 2).queue(Delay).short_keep_alive().start();
+        execute(T1.held());
+        execute(T2.after(Short));
+        call(Op::SetCore { size: 1 });
+        settle();
+        tick(1);
+        let end = race([|| execute(T3)]);
+        assert!(end.ran(T2));
+        reached("the worker stays for both tasks", end.ran(T3));
+    },
     ..MODEL
 };

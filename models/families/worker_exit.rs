@@ -13,6 +13,8 @@ family![
     KEEP_ALIVE_KEEPS_THE_ORDER,
     KEEP_ALIVE_BESIDE_A_BUSY_WORKER,
     TWO_WORKERS_TIME_OUT_TOGETHER,
+    CORE_TIMEOUT_ENDS_AS_THE_WORKER_RETIRES,
+    A_BACKLOG_KEEPS_THE_CORE_WORKERS,
 ];
 
 /// H10. A new task must not start a worker of its own and overtake the queued one.
@@ -182,6 +184,40 @@ const TWO_WORKERS_TIME_OUT_TOGETHER: Model = Model {
         let end = race([|| {}]);
         assert_eq!((end.workers(), end.threads()), (1, 2));
         reached("both try to retire", took(Branch::RetireRetry));
+    },
+    ..MODEL
+};
+
+/// The worker has decided to retire when it becomes one that the pool must keep.
+const CORE_TIMEOUT_ENDS_AS_THE_WORKER_RETIRES: Model = Model {
+    rules: &["WRK-10", "CFG-5"],
+    run: || {
+        pool(1, 1).core_timeout().start();
+        prestart();
+        settle();
+        tick(1);
+        let end = race([|| {
+            call(Op::SetCoreTimeout { allow: false });
+            call(Op::PoolSize);
+        }]);
+        assert!(end.workers() == 1 || end.returned(Op::PoolSize, Outcome::Count(0)));
+        reached("it adds a successor", took(Branch::WorkerAddedWorker));
+    },
+    ..MODEL
+};
+
+/// S09. While a task is pending, neither worker is spare, so no thread is replaced.
+const A_BACKLOG_KEEPS_THE_CORE_WORKERS: Model = Model {
+    rules: &["WRK-7"],
+    run: || {
+        pool(2, 2).queue(Delay).core_timeout().start();
+        execute(T1.after(Long));
+        prestart();
+        settle();
+        tick(1);
+        let end = race([|| {}]);
+        assert_eq!((end.workers(), end.threads()), (2, 2));
+        reached("one worker wakes the other", took(Branch::WorkerWoke));
     },
     ..MODEL
 };

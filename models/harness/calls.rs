@@ -12,7 +12,7 @@ use poolspec::{
 use super::ledger::{Fact, ledger, log_call, record};
 use super::probe::Probe;
 use super::runtime::runtime;
-use super::setup::duration;
+use super::setup::{Behaviour, TICK, duration};
 use super::stage::{self, Pool, stage};
 
 pub fn execute(task: Task) {
@@ -72,6 +72,14 @@ pub fn beyond_the_machine() -> ThreadPool<Probe> {
         Some(Pool::Plain(pool)) => pool,
         _ => panic!("the model has no plain pool"),
     }
+}
+
+/// The machine has only one short time, so this is beyond it.
+pub fn execute_in_two_ticks(task: Task) {
+    let task = task.after(Span::Short);
+    let job = stage().label(Job::new(move || _ = stage::run(task, None)), task);
+    beyond_the_machine().execute_after(2 * TICK, job).unwrap();
+    record(Fact::Returned(Op::Execute(task), Status::Queued.into()));
 }
 
 pub fn current_pool() -> Option<Pool> {

@@ -90,7 +90,8 @@ fn cross_checked_reduction(model: &Model, bounded: &[Found]) -> String {
         figures = format!("{figures}, the same {name}");
     };
     if total.states <= options().unhinted_states {
-        equals("without hints", reduced(model, false).1);
+        let (Complete { states, .. }, other) = reduced(model, false);
+        equals(&format!("without hints ({states} states)"), other);
     }
     if model.tiny {
         equals("by plain loom", plain(model, None).1);

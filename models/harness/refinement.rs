@@ -16,12 +16,17 @@ const BATCH: usize = 256;
 /// The states that the judge may visit for one history of a wide model.
 const WIDE_BUDGET: usize = 2_000;
 
+/// Judging takes a wide model far longer than running, so it stops after this many executions of
+/// each search.
+const WIDE_EXECUTIONS: usize = 1_000;
+
 /// Each history, with the execution that it came from and any steps that were noted.
 type Batch = Vec<Case>;
 type Case = (String, History, Vec<Step>);
 
 /// The judge has a real thread of its own, since a checker's threads have small stacks.
 pub struct Refinement {
+    wide: bool,
     seen: HashSet<u64>,
     digest: RandomState,
     batch: Batch,
@@ -34,6 +39,7 @@ impl Refinement {
     pub fn start(wide: bool) -> Self {
         let (sender, batches) = mpsc::sync_channel::<Batch>(0);
         Self {
+            wide,
             seen: HashSet::new(),
             digest: RandomState::new(),
             batch: Vec::new(),
@@ -46,6 +52,11 @@ impl Refinement {
                     .count()
             }),
         }
+    }
+
+    /// Whether it wants the history of this execution of a search, counting from 1.
+    pub fn takes(&self, execution: usize) -> bool {
+        !self.wide || execution <= WIDE_EXECUTIONS
     }
 
     pub fn add(&mut self, history: History, steps: Vec<Step>, position: impl FnOnce() -> String) {

@@ -103,6 +103,7 @@ pub fn execute() {
     run.unjudged += usize::from(ledger.beyond_the_machine);
     if let (Some(header), Some(refinement)) = (ledger.header, &mut run.refinement)
         && !ledger.beyond_the_machine
+        && refinement.takes(EXECUTIONS.load(SeqCst))
     {
         let events = ledger.events;
         refinement.add(History { header, events }, ledger.steps, position);

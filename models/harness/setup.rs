@@ -88,6 +88,7 @@ pub struct Setup {
     pub watched: bool,
     pub in_task: fn(u32),
     pub in_terminated_hook: fn(),
+    pub in_discard_hook: fn(),
     pub in_policy: Option<fn()>,
 }
 
@@ -99,6 +100,7 @@ pub fn pool(core: u32, max: u32) -> Setup {
         watched: false,
         in_task: |_| {},
         in_terminated_hook: || {},
+        in_discard_hook: || {},
         in_policy: None,
     }
 }
@@ -158,6 +160,11 @@ impl Setup {
 
     pub fn in_terminated_hook(mut self, action: fn()) -> Self {
         self.in_terminated_hook = action;
+        self
+    }
+
+    pub fn in_discard_hook(mut self, action: fn()) -> Self {
+        self.in_discard_hook = action;
         self
     }
 

@@ -278,6 +278,7 @@ fn discard_hook(id: TaskId) {
     let task = stage().task(id).expect("a dropped task has a name").id;
     log(Event::Dropped { thread: me(), task });
     record(Fact::Dropped(task));
+    (stage().setup.in_discard_hook)();
 }
 
 fn terminated_hook() {
@@ -330,6 +331,11 @@ pub fn run(task: Task, token: Option<&Token<'_>>) -> u32 {
     record(Fact::Ended(id));
     panic_if(failed);
     id
+}
+
+/// Waits at the gate of a task that will not run.
+pub fn await_release(task: Task) {
+    stage().gates[task.id as usize].pass();
 }
 
 /// Lets a held task go on.

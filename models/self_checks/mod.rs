@@ -61,12 +61,8 @@ fn every_model_has_a_seeded_bug() {
         .map(|bug| fs::read_to_string(bug.unwrap().path()).unwrap())
         .collect();
     let catcher = |line: &str| {
-        Some(
-            line.strip_prefix("Caught-by: ")?
-                .split_once("::")?
-                .1
-                .to_owned(),
-        )
+        let (group, name) = line.strip_prefix("Caught-by: ")?.split_once("::")?;
+        (group != "queue_contract").then(|| name.to_owned())
     };
     let named: BTreeSet<_> = patches.lines().filter_map(catcher).collect();
     let models: BTreeSet<_> = families::all().map(|(name, _)| name).collect();
