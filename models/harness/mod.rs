@@ -83,7 +83,7 @@ pub fn options() -> &'static Options {
             steps: variable("MODEL_STEPS", 0) != 0,
             deep: variable("MODEL_DEEP", 0) != 0,
             searches: searches.split(',').map(str::to_owned).collect(),
-            unhinted_states: variable("MODEL_UNHINTED_STATES", 2_000),
+            unhinted_states: variable("MODEL_UNHINTED_STATES", 250_000),
             seed: variable("MODEL_SEED", 1),
             schedules: variable("MODEL_SCHEDULES", 600),
         }

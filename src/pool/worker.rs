@@ -59,7 +59,6 @@ impl<B: Backend> Core<B> {
     fn get_task(&self, listener: &mut Listener) -> Option<Job> {
         let mut timed_out = false;
         loop {
-            B::remember_only((timed_out, &listener));
             let ctl = self.ctl.load();
             if !ctl.is_running() && (ctl.state() >= RunState::Stop || self.queue.is_empty()) {
                 self.ctl.free_slot();
