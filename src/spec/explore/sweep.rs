@@ -19,7 +19,8 @@ const SHUTDOWNS: [&str; 3] = [
     "c4: shutdown | c5: shutdown_now",
 ];
 
-/// The scenarios of a sweep. Each unit of `width` above 1 adds a task to most of them.
+/// The scenarios of a sweep. Each unit of `width` above 1 adds a task to most of them; the heaviest
+/// get their first at width 3.
 pub fn sweep(width: u32) -> Vec<Scenario> {
     let mut sweep = Sweep {
         width,
@@ -54,10 +55,22 @@ fn pools(sizes: &[(u32, u32)], queues: &[Queue]) -> Vec<Config> {
     sizes.iter().flat_map(with_queues).collect()
 }
 
+/// Whether `step` races a plain shutdown with a backlog so widely that one more task, which gives
+/// some 50 times the states, would leave the search unfinished.
+fn is_heavy(pool: Config, step: &str) -> bool {
+    let is_wide = match step.split('|').count() {
+        ..3 => pool.core == 0,
+        3 => pool.scheduled || (pool.core, pool.max) != (1, 1),
+        _ => true,
+    };
+    is_wide && !pool.queue.is_hand_off() && step.split(' ').any(|word| word == "shutdown")
+}
+
 impl Sweep {
     /// In `steps`, `+` stands for the further submissions of a wider sweep.
     fn add(&mut self, family: &str, pool: Config, steps: &[&str]) {
-        let more: String = (1..self.width)
+        let lag = u32::from(steps.iter().any(|step| is_heavy(pool, step)));
+        let more: String = (1..self.width.saturating_sub(lag))
             .map(|extra| format!("; execute t{}", 10 + extra))
             .collect();
         let parse = |step: &&str| {
@@ -312,12 +325,15 @@ impl Sweep {
                 let two = "c1: submit t1+ | c2: submit t2 delay=short";
                 self.against("scheduled", self.tamed(pool), &[], two, &SHUTDOWNS[..2]);
                 for task in ["delay=long", "period=short", "period=long fixed_delay"] {
+                    // After a plain shutdown each run sends the other worker away and then starts a
+                    // new one. The leavers may linger, so there is no end to the states.
+                    let is_endless = core > 1 && keep_periodic && task == "period=short";
                     self.against(
                         "scheduled",
                         pool,
                         &[&format!("submit t1 {task}")],
                         "c1: cancel t1",
-                        &SHUTDOWNS[..2],
+                        &SHUTDOWNS[usize::from(is_endless)..2],
                     );
                 }
             }
