@@ -14,6 +14,7 @@ family![
     KEEP_ALIVE_BESIDE_A_BUSY_WORKER,
     TWO_WORKERS_TIME_OUT_TOGETHER,
     CORE_TIMEOUT_ENDS_AS_THE_WORKER_RETIRES,
+    CORE_SIZE_CHANGES_AS_THE_WORKER_RETIRES,
     A_BACKLOG_KEEPS_THE_CORE_WORKERS,
 ];
 
@@ -201,6 +202,25 @@ const CORE_TIMEOUT_ENDS_AS_THE_WORKER_RETIRES: Model = Model {
             call(Op::PoolSize);
         }]);
         assert!(end.workers() == 1 || end.returned(Op::PoolSize, Outcome::Count(0)));
+        reached("it adds a successor", took(Branch::WorkerAddedWorker));
+    },
+    ..MODEL
+};
+
+/// A successor that is added only for the core size may be declined, so the backlog comes first.
+const CORE_SIZE_CHANGES_AS_THE_WORKER_RETIRES: Model = Model {
+    rules: &["WRK-10", "CFG-2"],
+    run: || {
+        pool(0, 1).short_keep_alive().start();
+        execute(T1);
+        settle();
+        tick(1);
+        let end = race([|| {
+            call(Op::SetCore { size: 1 });
+            execute(T2);
+            call(Op::SetCore { size: 0 });
+        }]);
+        assert!(end.ran(T2));
         reached("it adds a successor", took(Branch::WorkerAddedWorker));
     },
     ..MODEL
