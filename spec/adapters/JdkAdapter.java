@@ -3,9 +3,11 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import java.io.*;
+import java.lang.reflect.Modifier;
 import java.util.*;
 import java.util.concurrent.*;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.AbstractQueuedSynchronizer;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
@@ -698,8 +700,9 @@ public final class JdkAdapter {
   /**
    * Serves {@code hold any}. The public API cannot stop a thread between two accesses to the pool's
    * control word, so scenarios with that hold run on a second copy of the pool's classes, whose
-   * AtomicInteger is a {@link Word} and whose ReentrantLock is a {@link Lock}. Only names in the
-   * constant pool change: the instructions are those that this JVM has loaded, patches included.
+   * AtomicInteger is a {@link Word}, whose ReentrantLock is a {@link Lock}, and whose workers extend
+   * {@link Sync}. Only names in the constant pool change: the instructions are those that this JVM
+   * has loaded, patches included.
    */
   static final class Weaver extends ClassLoader {
     static final boolean IS_COPY = ThreadPoolExecutor.class.getName().startsWith("woven.");
@@ -709,6 +712,7 @@ public final class JdkAdapter {
     static final Map<String, String> STAND_INS = Map.of(
         JDK + "atomic/AtomicInteger", "JdkAdapter$Word",
         JDK + "locks/ReentrantLock", "JdkAdapter$Lock",
+        JDK + "locks/AbstractQueuedSynchronizer", "JdkAdapter$Sync",
         "jdk/internal/vm/SharedThreadContainer", "JdkAdapter$Container");
 
     Weaver() {
@@ -763,7 +767,7 @@ public final class JdkAdapter {
           for (var standIn : STAND_INS.entrySet()) {
             if (isPool) strings[i] = strings[i].replace(standIn.getKey(), standIn.getValue());
           }
-          if (isPool && strings[i].startsWith("jdk/internal/")) throw new IOException("it uses " + strings[i]);
+          if (isPool && (strings[i].startsWith("jdk/internal/") || Sync.lacks(strings[i]))) throw new IOException("it uses " + strings[i]);
           out.writeUTF(strings[i]);
         } else {
           entries[i] = java.nio.ByteBuffer.wrap(in.readNBytes(sizeByTag[tag]));
@@ -819,6 +823,45 @@ public final class JdkAdapter {
       super.unlock();
       pause("any");
     }
+  }
+
+  /** A worker's lock, with a place to hold a thread before it is taken and another once it is. */
+  public abstract static class Sync {
+    private final Inner inner = new Inner();
+
+    @SuppressWarnings("serial")
+    private final class Inner extends AbstractQueuedSynchronizer {
+      @Override protected boolean tryAcquire(int count) { return Sync.this.tryAcquire(count); }
+      @Override protected boolean tryRelease(int count) { return Sync.this.tryRelease(count); }
+    }
+
+    private final AtomicInteger state = new AtomicInteger();
+    private volatile Thread owner;
+
+    /** Whether this names a method of the original that is missing here. */
+    static boolean lacks(String name) {
+      return Arrays.stream(AbstractQueuedSynchronizer.class.getDeclaredMethods())
+          .anyMatch(it -> Modifier.isFinal(it.getModifiers()) && Modifier.isPublic(it.getModifiers()) && it.getName().equals(name))
+          && Arrays.stream(Sync.class.getMethods()).noneMatch(it -> it.getName().equals(name));
+    }
+
+    protected abstract boolean tryAcquire(int count);
+    protected abstract boolean tryRelease(int count);
+
+    public void acquire(int count) {
+      pause("any");
+      inner.acquire(count);
+    }
+
+    public boolean compareAndSetState(int expected, int next) {
+      return state.compareAndSet(expected, next) && Word.after(true);
+    }
+
+    public boolean release(int count) { return inner.release(count); }
+    public int getState() { return state.get(); }
+    public void setState(int next) { state.set(next); }
+    public Thread getExclusiveOwnerThread() { return owner; }
+    public void setExclusiveOwnerThread(Thread thread) { owner = thread; }
   }
 
   /** Stands in for the JDK's internal record of a pool's threads, which only diagnostics read. */

@@ -20,7 +20,8 @@ impl Lengths {
     /// Those of every scenario that is not timed.
     pub const USUAL: Self = Self {
         short_ms: 2,
-        long_ms: 3_600_000,
+        // Cut down to 32 bits of nanoseconds, this turns negative, where a round hour would not.
+        long_ms: 3_602_000,
     };
 
     pub const fn of(self, span: Span) -> Duration {

@@ -26,7 +26,7 @@ fn every_race_is_a_valid_script_and_those_with_windows_come_first() {
         let needed = races.iter().filter(|race| race.windows > 0);
         let places: usize = needed.map(|race| race.places.len()).sum();
         // They must fit in the default budget.
-        assert!((3_000..4_500).contains(&places), "{places}");
+        assert!((5_000..7_000).contains(&places), "{places}");
         for race in races {
             let steps = [race.situation.steps, race.held, race.rival].concat();
             let script = Scenario::new(race.situation.pool, steps);

@@ -52,6 +52,12 @@ const RACES: &[(&str, &str, &str)] = &[
         "execute t1, rest, hold h1 before_offer c1, c1: execute t2 &, reach h1, shutdown, rest, resume h1",
     ),
     (
+        "A worker backs out at shutdown, and its task is not queued instead",
+        "2 2",
+        "execute t1 gated, hold h1 factory c1, c1: execute t2 &, reach h1, shutdown, \
+         hold h2 after_offer c1, resume h1, rest, release t1, rest, resume h2",
+    ),
+    (
         "Two submitters both see room for a core worker",
         "1 2",
         "hold h1 any c1, c1: execute t1 gated &, reach h1, execute t2 gated, resume h1",
@@ -76,6 +82,12 @@ const RACES: &[(&str, &str, &str)] = &[
         "2 2",
         "execute t1 gated, execute t2, rest, hold h1 any c1 skip=1, c1: shutdown &, reach h1, \
          rest, resume h1",
+    ),
+    (
+        "Shutdown is slow to change the state, and a single wake-up may miss the one idle worker",
+        "4 4",
+        "execute t1 gated, execute t2 gated, execute t3, execute t4 gated, rest, \
+         hold h1 any c1 skip=1, c1: shutdown &, reach h1, rest, resume h1",
     ),
     (
         "Two workers see the last task after shutdown, and one gets it",

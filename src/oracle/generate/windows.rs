@@ -4,11 +4,20 @@ use fastrand::Rng;
 
 use super::Script;
 use super::orders::skip;
+use super::random::pick;
 use crate::oracle::ability::Abilities;
 use crate::spec::{self, Point, Profile, Race, Repairs, Scenario, Step};
 
 /// No action passes more places than this.
 const MAX_SKIP: usize = 40;
+
+const THIRD_ACTIONS: &[&str] = &[
+    "",
+    "c3: execute t30 &",
+    "c3: shutdown &",
+    "c3: shutdown_now &",
+    "release all",
+];
 
 /// The races, and how far the run through them has got.
 pub(in crate::oracle) struct Windows {
@@ -46,7 +55,8 @@ impl Windows {
         // These show how far the held thread has got, which leaves fewer ways to explain the rest.
         script.then("is_shutdown; is_terminated; pool_size");
         script.0.steps.extend_from_slice(&race.rival);
-        script.then("expire, resume h1").wind_down_briefly();
+        script.then("expire, resume h1");
+        script.lift_holds_of(&race.rival).wind_down_briefly();
         Some(script.titled(&format!(
             "\"{}\" is held while \"{}\" runs",
             name(&race.held),
@@ -73,7 +83,8 @@ impl Windows {
         (windows(&self.races[..self.done]), windows(&self.races))
     }
 
-    /// Holds both actions of some race, perhaps runs a third, and resumes them in either order.
+    /// Adds to some race a second hold, on its rival or further along the same thread, and perhaps
+    /// a third action.
     pub fn two_holds(&self, rng: &mut Rng) -> Option<Scenario> {
         let race = rng.choice(&self.races)?;
         let mut script = Script::situated(race);
@@ -81,19 +92,29 @@ impl Windows {
             Step::hold(1, Point::Any, race.thread, skip(rng)),
             &race.held,
         );
-        script.hold(Step::hold(2, Point::Any, None, skip(rng)), &race.rival);
-        let third = [
-            "",
-            "c3: execute t30 &",
-            "c3: shutdown &",
-            "c3: shutdown_now &",
-            "release all",
-        ];
-        let (first, second) = if rng.bool() { (1, 2) } else { (2, 1) };
-        script.then(rng.choice(third)?).then(&format!(
-            "expire, resume h{first}, expire, resume h{second}"
-        ));
-        Some(script.wind_down_briefly().titled("Two actions are held"))
+        let third = pick(rng, THIRD_ACTIONS);
+        if rng.bool() {
+            script.hold(Step::hold(3, Point::Any, None, skip(rng)), &race.rival);
+            let order = [
+                "resume h1, expire, resume h3",
+                "resume h3, expire, resume h1",
+            ];
+            script.then(third).then("expire").then(pick(rng, &order));
+        } else {
+            script.0.steps.extend_from_slice(&race.rival);
+            script.then("expire");
+            script.hold(
+                Step::hold(3, Point::Any, race.thread, skip(rng)),
+                &[Step::Resume { id: 1 }],
+            );
+            script.then(third).then("expire, resume h3");
+        }
+        Some(
+            script
+                .lift_holds_of(&race.rival)
+                .wind_down_briefly()
+                .titled("Two holds in one race"),
+        )
     }
 }
 
@@ -109,6 +130,15 @@ impl Script {
             script.0.steps.extend([step.clone(), Step::Expire]);
         }
         script
+    }
+
+    fn lift_holds_of(&mut self, action: &[Step]) -> &mut Self {
+        for step in action {
+            if let Step::Hold { id, .. } = *step {
+                self.0.steps.extend([Step::Expire, Step::Resume { id }]);
+            }
+        }
+        self
     }
 
     fn hold(&mut self, hold: Step, action: &[Step]) {

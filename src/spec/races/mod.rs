@@ -1,7 +1,7 @@
 //! Derives from the machine the races that are worth forcing on a real pool.
 //!
 //! In a race, one thread of an action is held while a rival action runs to its end. The machine
-//! runs every such race in each of many small situations, and a few hundred are chosen that between
+//! runs every such race in each of many small situations, and about a thousand are chosen that between
 //! them open every *window*: each place where a thread can be held, with each rival, and each step
 //! that then comes about and that neither order of the two actions has.
 
@@ -11,11 +11,10 @@ mod stepper;
 
 use rustc_hash::FxHashSet;
 
-use super::machine::RunState;
 use super::{Config, Point, Repairs, Scenario, Step, Thread};
 use cover::Cover;
 use situation::{Action, Situation};
-use stepper::{HELD, Place, RIVAL, Site, Stepper};
+use stepper::{Gap, HELD, Place, RIVAL, Site};
 
 /// Two actions, one of which is to be held at each of its places in turn.
 #[derive(Clone, Debug)]
@@ -28,7 +27,8 @@ pub struct Race {
     pub thread: Option<Thread>,
     /// Each place, as a hold's point and skip. A pool may have more or fewer of [`Point::Any`].
     pub places: Vec<(Point, u32)>,
-    /// The action that runs meanwhile. Its calls are `c2`'s.
+    /// The action that runs meanwhile. Its calls are `c2`'s. It may set the hold `h2`, which is
+    /// to be lifted last.
     pub rival: Vec<Step>,
     /// How many windows it opens that no race before it does.
     pub windows: usize,
@@ -39,18 +39,20 @@ pub struct Race {
 enum Window {
     /// It brings about a step that neither order of the two actions has.
     Causes(Site),
-    /// It runs while a thread is held just after this step.
-    Meets(Site, RunState),
-    /// It does both.
-    MeetsAndCauses(Site, Site),
+    /// It runs while a thread is held in this gap.
+    Meets(Gap),
+    /// It brings about such a step, and the thread that was held ends up at the other.
+    CausesAndLeaves(Site, Site),
+    /// It brings about such a step while a thread is held after the other.
+    CausesAfter(Site, Site),
 }
 
 impl Window {
     const fn rank(self) -> usize {
         match self {
             Self::Causes(_) => 0,
-            Self::Meets(..) => 1,
-            Self::MeetsAndCauses(..) => 2,
+            Self::Meets(_) | Self::CausesAndLeaves(..) => 1,
+            Self::CausesAfter(..) => 2,
         }
     }
 }
@@ -90,7 +92,9 @@ fn offer_races(situation: &Situation, points: &[Point], cover: &mut Cover<Race>)
         {
             let in_turn = done.beginning(rival).settled();
             let reversed = start.beginning(rival).settled().beginning(held).settled();
-            let usual: FxHashSet<Site> = in_turn.trace.into_iter().chain(reversed.trace).collect();
+            let usual: FxHashSet<Site> = (in_turn.trace.into_iter().chain(reversed.trace))
+                .map(|(_, step)| step)
+                .collect();
             for (thread, places) in threads.iter().filter(|(_, places)| !places.is_empty()) {
                 let opened = places
                     .iter()
@@ -110,15 +114,22 @@ fn offer_races(situation: &Situation, points: &[Point], cover: &mut Cover<Race>)
 }
 
 fn windows(place: &Place<'_>, rival: &Action, usual: &FxHashSet<Site>) -> Vec<Window> {
-    let Stepper { trace, .. } = place.stopped.beginning(rival).settled().resumed().settled();
-    let unusual = trace.into_iter().filter(|step| !usual.contains(step));
+    let end = place.stopped.beginning(rival).settled().resumed().settled();
+    let (after, last) = (place.gap.after, end.last_step_of(place.thread));
+    let unusual = end
+        .trace
+        .iter()
+        .map(|&(_, step)| step)
+        .filter(|step| !usual.contains(step));
+    let caused = |step| {
+        [
+            Window::Causes(step),
+            Window::CausesAndLeaves(step, last),
+            Window::CausesAfter(step, after),
+        ]
+    };
     unusual
-        .flat_map(|step| {
-            [
-                Window::Causes(step),
-                Window::MeetsAndCauses(place.after, step),
-            ]
-        })
-        .chain([Window::Meets(place.after, place.stopped.run_state())])
+        .flat_map(caused)
+        .chain([Window::Meets(place.gap)])
         .collect()
 }

@@ -7,7 +7,7 @@ use super::stepper::{HELD, RIVAL, Stepper, Threads};
 use crate::spec::machine::{Detail, Machine};
 use crate::spec::{Config, Op, Policy, Queue, Repairs, Scenario, Span, Step, TaskId};
 
-/// Enough for two workers and a backlog.
+/// Enough for three workers, or for two and a backlog.
 const MAX_TASKS: usize = 3;
 
 /// The simplest come first, and are preferred.
@@ -20,7 +20,7 @@ pub(super) fn pools() -> Vec<Config> {
     };
     let mut pools = Vec::new();
     for (queue, sizes) in [
-        (Unbounded, &[(1, 1), (2, 2), (1, 2), (0, 1)][..]),
+        (Unbounded, &[(1, 1), (2, 2), (1, 2), (0, 1), (3, 3)][..]),
         (Bounded(1), &[(1, 1), (1, 2)]),
         (HandOff, &[(1, 2), (0, 2)]),
     ] {
@@ -189,7 +189,7 @@ fn actions(script: &Scenario, at_rest: &Stepper<'_>, role: usize) -> Vec<Action>
     }));
     if !script.pool.scheduled {
         let (core, max) = at_rest.sizes();
-        calls.push(("prestart", "prestart".to_owned()));
+        calls.extend((role == HELD).then(|| ("prestart", "prestart".to_owned())));
         calls.extend((core < max).then(|| ("raise core", format!("set_core {max}"))));
         calls.extend((max > 1).then(|| ("lower sizes", "set_core 1; set_max 1".to_owned())));
     }
@@ -206,8 +206,11 @@ fn actions(script: &Scenario, at_rest: &Stepper<'_>, role: usize) -> Vec<Action>
         .into_iter()
         .chain(all)
         .map(|steps| ("release", steps));
+    // A reading that is stopped halfway has the main lock, which the held thread then finds taken.
+    let locking = (role == RIVAL).then(|| ("lock", "hold h2 any c2, c2: pool_size &".to_owned()));
     calls
         .chain(releases)
+        .chain(locking)
         .map(|(kind, steps)| Action {
             kind,
             steps: parse(&steps),

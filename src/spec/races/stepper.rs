@@ -33,14 +33,24 @@ pub(super) struct Threads {
 pub(super) struct Stepper<'a> {
     machine: &'a Machine,
     now: Threads,
-    /// The steps taken so far.
-    pub trace: Vec<Site>,
+    /// The steps taken so far, each with its thread.
+    pub trace: Vec<(usize, Site)>,
+}
+
+/// What lies between two of a thread's accesses to the shared state.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Gap {
+    pub after: Site,
+    /// The next access, if no rival comes.
+    before: Option<Site>,
+    state: RunState,
+    has_idle_worker: bool,
 }
 
 /// A place where a thread can be held.
 pub(super) struct Place<'a> {
-    /// The thread's latest access to the shared state.
-    pub after: Site,
+    pub thread: usize,
+    pub gap: Gap,
     pub hold: (Point, u32),
     /// The thread is held there, and all others are at rest.
     pub stopped: Stepper<'a>,
@@ -77,6 +87,7 @@ impl<'a> Stepper<'a> {
         for step in &action.steps {
             match step {
                 Step::Release { task } => next.now.released.push(*task),
+                Step::Hold { .. } => {}
                 Step::Fail(_) => next.now.factory_fails = true,
                 _ => {
                     let lane = &step.lanes()[0];
@@ -124,7 +135,10 @@ impl<'a> Stepper<'a> {
                 return places;
             }
             if !is_private {
-                access = run.trace.last().copied();
+                access = Some(run.last_step_of(thread));
+                if let Some(latest) = places.last_mut() {
+                    latest.gap.before = latest.gap.before.or(access);
+                }
             }
             let me = &run.now.locals[thread];
             let anywhere = (!is_private).then_some(Point::Any);
@@ -135,14 +149,27 @@ impl<'a> Stepper<'a> {
                 if let Some(after) = access.take() {
                     let mut stopped = run.clone();
                     stopped.now.held = Some(thread);
-                    places.push(Place {
+                    let stopped = stopped.settled();
+                    let gap = Gap {
                         after,
+                        before: None,
+                        state: stopped.now.shared.pool.ctl.state,
+                        has_idle_worker: self.now.locals.iter().any(is_idle),
+                    };
+                    places.push(Place {
+                        thread,
+                        gap,
                         hold: (point, skip),
-                        stopped: stopped.settled(),
+                        stopped,
                     });
                 }
             }
         }
+    }
+
+    pub fn last_step_of(&self, thread: usize) -> Site {
+        let last = self.trace.iter().rfind(|&&(mover, _)| mover == thread);
+        last.map_or(Site::default(), |&(_, step)| step)
     }
 
     fn step(&mut self, thread: usize, steps: &mut Vec<machine::Step>) -> bool {
@@ -178,7 +205,7 @@ impl<'a> Stepper<'a> {
             me.resume.chapter(),
             me.is_worker,
         );
-        self.trace.push(FxBuildHasher.hash_one(site));
+        self.trace.push((thread, FxBuildHasher.hash_one(site)));
         now.factory_fails &= me.pc.point() != Some(Point::Factory);
         now.locals[thread] = step.next;
         step.effect
@@ -196,10 +223,6 @@ impl<'a> Stepper<'a> {
             Some(worker) => (!self.now.had_choice).then_some(Thread::Worker(worker as u32)),
             None => Some(Thread::Client(1)),
         }
-    }
-
-    pub const fn run_state(&self) -> RunState {
-        self.now.shared.pool.ctl.state
     }
 
     pub const fn sizes(&self) -> (u32, u32) {
@@ -246,10 +269,13 @@ impl<'a> Stepper<'a> {
     }
 }
 
+const fn is_idle(local: &Local) -> bool {
+    matches!(local.pc, Pc::Fetch(_))
+}
+
 impl Threads {
     fn write(&mut self, machine: &Machine, writer: usize, effect: Effect) {
         self.shared.apply(machine, effect, &mut |_, _| {});
-        let is_idle = |local: &Local| matches!(local.pc, Pc::Fetch(_));
         if matches!(effect, Effect::Insert { .. } | Effect::HandOff(_)) {
             self.had_choice |= self.locals.iter().filter(|local| is_idle(local)).count() > 1;
         }
