@@ -209,6 +209,13 @@ impl Sweep {
                 &["c1: execute t1; shutdown | c4: set_core 2 | c5: set_core 0"],
             );
         }
+        if self.width > 1 {
+            // A retiring worker may read one core size, and add its successor under another.
+            for pool in pools(&SIZES[..1], &[Queue::Unbounded, Queue::Bounded(1)]) {
+                let there_and_back = "set_core 1; execute t2+; set_core 0";
+                self.add("two setters", pool, &["execute t1", there_and_back]);
+            }
+        }
     }
 
     fn crashes(&mut self) {

@@ -41,7 +41,6 @@ pub(crate) enum Bound {
     Core,
     Floor,
     Max,
-    CoreOrMax,
     FloorOrMax,
 }
 
@@ -246,7 +245,6 @@ impl Turn<'_> {
             // A scheduled pool has no maximum of its own, and may use max(core, 1).
             Bound::Max if !self.machine.config.scheduled => (settings.max, settings.max),
             Bound::Max | Bound::FloorOrMax => (settings.floor(), settings.max),
-            Bound::CoreOrMax => (settings.core, settings.max),
         };
         (one.min(other), one.max(other))
     }

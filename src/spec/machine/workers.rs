@@ -116,7 +116,8 @@ impl Turn<'_> {
                 _ = self.go(Wrk10, "core workers stay", Life::Core { count })
             }
             Life::Core { count } if count < settings.core => {
-                self.replace("count was below core", Bound::CoreOrMax);
+                // Not the core size, which may drop to 0 now: this way has not looked for a backlog.
+                self.replace("count was below core", Bound::FloorOrMax);
             }
             Life::Core { .. } if settings.core > 0 => {
                 self.go(Wrk10, "count was not below core", Life::End);
