@@ -27,6 +27,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "spec")]
+mod from_spec;
 mod pool;
 pub mod queue;
 mod scheduled;

@@ -182,7 +182,7 @@ fn call_plain(pool: &ThreadPool<Probe>, op: Op) -> Outcome {
         Op::SetSizes { core, max } => setter(pool.set_sizes(core as usize, max as usize)),
         Op::SetKeepAlive { keep_alive } => setter(pool.set_keep_alive(duration(keep_alive))),
         Op::SetCoreTimeout { allow } => setter(pool.allow_core_timeout(allow)),
-        Op::SetPolicy { policy } => done(|| pool.set_policy(stage::policy(policy))),
+        Op::SetPolicy { policy } => done(|| pool.set_policy(policy.into())),
         Op::CoreSize => Outcome::Count(pool.core_size() as u32),
         Op::MaxSize => Outcome::Count(pool.max_size() as u32),
         _ => panic!("no model calls {op} yet"),

@@ -9,10 +9,7 @@ use std::time::Duration;
 use poolspec::queue::{Fifo, Polled, TaskQueue};
 use poolspec::spec::{self, Creation, Event, Header, Reported, Span, Task};
 use poolspec::sync::{Atomic, Backend, Time};
-use poolspec::{
-    AfterShutdown, Builder, Job, Policy, Queue, ScheduledPool, TaskId, ThreadPool, ThreadSpec,
-    Token,
-};
+use poolspec::{Builder, Job, Policy, Queue, ScheduledPool, TaskId, ThreadPool, ThreadSpec, Token};
 
 use super::calls::Handle;
 use super::ledger::{Branch, Fact, ledger, log, me, note_branch, note_branch_of, record};
@@ -95,13 +92,9 @@ pub fn build(setup: Setup) {
         .on_discard(discard_hook)
         .on_terminated(terminated_hook);
     let pool = if config.scheduled {
-        let after_shutdown = AfterShutdown {
-            run_delayed: !config.cancel_delayed,
-            continue_periodic: config.keep_periodic,
-        };
-        ScheduledPool::with(builder, after_shutdown).map(Pool::Scheduled)
+        ScheduledPool::with(builder, (&config).into()).map(Pool::Scheduled)
     } else {
-        let policy = setup.in_policy.map_or(policy(config.policy), |action| {
+        let policy = setup.in_policy.map_or(config.policy.into(), |action| {
             Policy::custom(move |rejected, _| {
                 action();
                 Err(rejected)
@@ -112,25 +105,10 @@ pub fn build(setup: Setup) {
     *stage.pool.lock().unwrap() = Some(pool.expect("the model's settings are valid"));
 }
 
-pub fn policy(policy: spec::Policy) -> Policy<Probe> {
-    match policy {
-        spec::Policy::Abort => Policy::Abort,
-        spec::Policy::CallerRuns => Policy::CallerRuns,
-        spec::Policy::Discard => Policy::Discard,
-        spec::Policy::DiscardOldest => Policy::DiscardOldest,
-    }
-}
-
 fn queue(setup: Setup) -> Queue {
     match setup.config.queue {
         spec::Queue::Unbounded if setup.watched => Queue::custom(Watched(Fifo::new(usize::MAX))),
-        spec::Queue::Unbounded => Queue::unbounded(),
-        spec::Queue::Bounded(capacity) => Queue::bounded(capacity as usize),
-        spec::Queue::HandOff => Queue::hand_off(),
-        spec::Queue::FairHandOff => Queue::fair_hand_off(),
-        spec::Queue::Lifo => Queue::lifo(),
-        spec::Queue::Priority => Queue::priority(),
-        spec::Queue::Delay => Queue::delay(),
+        other => other.into(),
     }
 }
 

@@ -12,8 +12,8 @@ use super::{Hello, Probe, Subject};
 use crate::queue::{Fifo, Polled, TaskQueue};
 use crate::spec::{self, Config, Op, Outcome, Point, Reported, Span, Status, Task};
 use crate::{
-    Admission, AfterShutdown, Builder, Cadence, Canceller, Cause, Job, JoinError, Policy, Queue,
-    Rejected, RunState, ScheduledPool, TaskHandle, TaskId, ThreadPool, ThreadSpec, Token,
+    Admission, Builder, Cadence, Canceller, Cause, Job, JoinError, Queue, Rejected, RunState,
+    ScheduledPool, TaskHandle, TaskId, ThreadPool, ThreadSpec, Token,
 };
 
 pub(super) fn hello() -> Hello {
@@ -148,13 +148,9 @@ impl Adapter {
             .max_size(config.max as usize)
             .keep_alive(probe.duration(config.keep_alive))
             .allow_core_timeout(config.core_timeout)
-            .policy(policy(config.policy));
+            .policy(config.policy.into());
         let pool = if config.scheduled {
-            let after_shutdown = AfterShutdown {
-                run_delayed: !config.cancel_delayed,
-                continue_periodic: config.keep_periodic,
-            };
-            ScheduledPool::with(builder, after_shutdown).map(Pool::Scheduled)
+            ScheduledPool::with(builder, config.into()).map(Pool::Scheduled)
         } else {
             builder
                 .queue(queue(config.queue, &probe))
@@ -277,8 +273,8 @@ impl Subject for Adapter {
                 set(self.plain().set_keep_alive(duration(keep_alive)))
             }
             Op::SetCoreTimeout { allow } => set(self.plain().allow_core_timeout(allow)),
-            Op::SetPolicy { policy: name } => {
-                self.plain().set_policy(policy(name));
+            Op::SetPolicy { policy } => {
+                self.plain().set_policy(policy.into());
                 Status::Ok.into()
             }
             Op::IsShutdown => Outcome::Bool(either!(self.pool, is_shutdown())),
@@ -329,27 +325,12 @@ fn observed(probe: &Probe, numbers: &Arc<Numbers>) -> Builder {
         .on_terminated(move || Probe::fail_unless(terminated.terminated_hook()))
 }
 
-fn policy(policy: spec::Policy) -> Policy {
-    match policy {
-        spec::Policy::Abort => Policy::Abort,
-        spec::Policy::CallerRuns => Policy::CallerRuns,
-        spec::Policy::Discard => Policy::Discard,
-        spec::Policy::DiscardOldest => Policy::DiscardOldest,
-    }
-}
-
 fn queue(kind: spec::Queue, probe: &Probe) -> Queue {
     let watched = |capacity| Queue::custom(Watched(Fifo::new(capacity), probe.clone()));
     match kind {
         spec::Queue::Unbounded if probe.has_holds() => watched(usize::MAX),
         spec::Queue::Bounded(capacity) if probe.has_holds() => watched(capacity as usize),
-        spec::Queue::Unbounded => Queue::unbounded(),
-        spec::Queue::Bounded(capacity) => Queue::bounded(capacity as usize),
-        spec::Queue::HandOff => Queue::hand_off(),
-        spec::Queue::FairHandOff => Queue::fair_hand_off(),
-        spec::Queue::Lifo => Queue::lifo(),
-        spec::Queue::Priority => Queue::priority(),
-        spec::Queue::Delay => Queue::delay(),
+        other => other.into(),
     }
 }
 
