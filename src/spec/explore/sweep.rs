@@ -245,6 +245,8 @@ impl Sweep {
                 &["c1: execute t1 before_fails | c2: execute t2 after_fails; shutdown"],
             );
         }
+        let (fault, two) = (["fail terminated_hook"], "c1: execute t1; execute t2+");
+        self.against("crash", Config::new(1, 1), &fault, two, &SHUTDOWNS[..2]);
     }
 
     fn three_submitters(&mut self) {
