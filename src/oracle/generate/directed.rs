@@ -90,6 +90,12 @@ const RACES: &[(&str, &str, &str)] = &[
          hold h1 any c1 skip=1, c1: shutdown &, reach h1, rest, resume h1",
     ),
     (
+        "Two workers are above a lowered maximum, and the one that loses the race tries again",
+        "1 3, hand_off",
+        "execute t1 gated, execute t2 gated, execute t3 gated, release t2, release t3, rest, \
+         hold h1 any w1, set_max 1, reach h1, rest, resume h1",
+    ),
+    (
         "Two workers see the last task after shutdown, and one gets it",
         "2 2",
         "execute t1 gated, execute t2 gated, execute t3, shutdown, hold h1 before_take w0, \
