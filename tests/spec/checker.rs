@@ -238,6 +238,8 @@ fn an_optional_event_must_be_declared() {
         ("w0 exits", "thread_exit"),
         ("c0 terminated", "terminated"),
         ("c0 drops t1", "dropped"),
+        ("w0 boots", "thread_start"),
+        ("w0 before t1", "hooks"),
     ] {
         let mut run = history(ONE, &format!("c0 execute t1, {event}"));
         run.header.reports.clear();

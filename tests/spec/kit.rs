@@ -21,6 +21,8 @@ pub fn history(pool: &str, events: &str) -> History {
         (" factory", Reported::Factory),
         (" exits", Reported::ThreadExit),
         (" drops", Reported::Dropped),
+        (" boots", Reported::ThreadStart),
+        (" before ", Reported::Hooks),
     ];
     let reports: Vec<_> = kinds
         .iter()
@@ -85,6 +87,21 @@ fn event(text: &str) -> Vec<Event> {
             thread,
             task: id(task),
             failed: true,
+        },
+        ["boots"] => Event::ThreadStart {
+            thread,
+            failed: false,
+        },
+        ["before", task] => Event::Before {
+            thread,
+            task: id(task),
+            failed: false,
+        },
+        ["after", task] => Event::After {
+            thread,
+            task: id(task),
+            error: false,
+            failed: false,
         },
         ["exits"] => Event::ThreadExit { thread },
         ["held", point] => Event::Held {

@@ -3,6 +3,7 @@
 mod agreement;
 mod checker;
 mod cli;
+mod diagnosis;
 mod effort;
 mod excuses;
 mod exploring;

@@ -6,7 +6,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::spec::{Config, Event, Op, Outcome, Status, TaskId, Thread};
+use crate::spec::{Event, Op, Outcome, Status, TaskId, Thread};
 
 /// A task's first run.
 #[derive(Clone, Copy)]
@@ -29,9 +29,6 @@ struct Life {
     last_run: usize,
     /// The task whose before hook it has just run.
     hooked: Option<TaskId>,
-    first_task: Option<TaskId>,
-    /// The last event of its runs. A worker has a slot from its first event until then.
-    last_work: usize,
     submitting: Option<TaskId>,
 }
 
@@ -52,7 +49,7 @@ pub(super) struct Foresight {
 }
 
 impl Foresight {
-    pub fn new(pool: &Config, events: &[Event]) -> Self {
+    pub fn new(events: &[Event]) -> Self {
         let mut this = Self {
             next_own: vec![u32::MAX; events.len()],
             ..Self::default()
@@ -95,7 +92,6 @@ impl Foresight {
                     };
                     this.runs.entry(task).or_insert(run);
                     life.last_run = index + 1;
-                    life.first_task.get_or_insert(task);
                 }
                 Event::Call { op, .. } => life.submitting = op.submitted().map(|task| task.id),
                 Event::Return { ref result, .. } if !may_take_back => {
@@ -105,9 +101,6 @@ impl Foresight {
                         .extend(life.submitting.map(|task| (task, refused)));
                 }
                 _ => {}
-            }
-            if matches!(event, Event::Start { .. } | Event::Finish { .. }) {
-                life.last_work = index;
             }
             if !matches!(event, Event::Held { .. } | Event::Resumed { .. }) {
                 life.reached = index + 1;
@@ -127,46 +120,7 @@ impl Foresight {
                 this.next_own[index] = next;
             }
         }
-        if !pool.scheduled {
-            this.wait_for_slots(pool, events);
-        }
         this
-    }
-
-    /// A worker gets no task until after the last moment at which others had every slot.
-    fn wait_for_slots(&mut self, pool: &Config, events: &[Event]) {
-        let sizes = events.iter().filter_map(|event| match *event {
-            Event::Call {
-                op: Op::SetMax { size } | Op::SetSizes { max: size, .. },
-                ..
-            } => Some(size),
-            _ => None,
-        });
-        let slots = sizes.fold(pool.max, u32::max);
-        let (mut taken, mut last_full) = (0, 0);
-        for (index, event) in events.iter().enumerate() {
-            let Some(worker @ Thread::Worker(_)) = event.thread() else {
-                continue;
-            };
-            let life = self.lives[&worker];
-            let Some(task) = life.first_task.filter(|_| life.last_work > 0) else {
-                continue;
-            };
-            if index == life.first_event {
-                taken += 1;
-                let run = self.runs.get_mut(&task).filter(|run| run.runner == worker);
-                run.into_iter()
-                    .for_each(|run| run.earliest = run.earliest.max(last_full));
-            }
-            if index == life.last_work {
-                last_full = if taken >= slots {
-                    index as u32 + 1
-                } else {
-                    last_full
-                };
-                taken -= 1;
-            }
-        }
     }
 
     pub fn run(&self, task: TaskId) -> Option<Run> {
@@ -213,5 +167,23 @@ impl Foresight {
         self.gates
             .get(&task)
             .is_some_and(|(releases, finishes)| so_far(releases) > so_far(finishes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::spec::Point;
+
+    #[test]
+    fn only_a_rest_with_no_thread_held_shows_that_every_thread_has_got_as_far_as_it_can() {
+        let (thread, point) = (Thread::Worker(0), Point::Any);
+        let rest = || Event::Quiet { expired: false };
+        let (held, resumed) = (Event::Held { thread, point }, Event::Resumed { thread });
+        let foresight = Foresight::new(&[held.clone(), resumed, rest(), held, rest()]);
+        assert_eq!(
+            [0, 1, 2, 3].map(|position| foresight.rests_again(position)),
+            [true, true, false, false]
+        );
     }
 }

@@ -122,7 +122,7 @@ impl<'a> Search<'a> {
             store: Store::new(&machine),
             machine,
             events,
-            foresight: Foresight::new(&case.header.pool, events),
+            foresight: Foresight::new(events),
             trails: Trails::new(checker.witness),
             spare_steps: Vec::new(),
             spare_guesses: Vec::new(),
