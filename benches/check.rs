@@ -6,10 +6,10 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use poolspec::ThreadPool;
 use poolspec::spec::{
     self, Config, Event, Header, History, Op, Outcome, Profile, Span, Status, Task, Thread,
 };
-use poolspec::{Policy, ThreadPool};
 
 #[global_allocator]
 static MEMORY: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
@@ -75,19 +75,6 @@ impl Log {
 }
 
 fn build(config: Config) -> ThreadPool {
-    use poolspec::queue::Queue;
-    let queue = match config.queue {
-        spec::Queue::Bounded(capacity) => Queue::bounded(capacity as usize),
-        spec::Queue::HandOff => Queue::hand_off(),
-        spec::Queue::Lifo => Queue::lifo(),
-        _ => Queue::unbounded(),
-    };
-    let policy = match config.policy {
-        spec::Policy::Abort => Policy::Abort,
-        spec::Policy::CallerRuns => Policy::CallerRuns,
-        spec::Policy::Discard => Policy::Discard,
-        spec::Policy::DiscardOldest => Policy::DiscardOldest,
-    };
     let keep_alive = if config.keep_alive == Span::Long {
         Duration::MAX
     } else {
@@ -97,8 +84,8 @@ fn build(config: Config) -> ThreadPool {
         .core_size(config.core as usize)
         .max_size(config.max as usize);
     sized
-        .queue(queue)
-        .policy(policy)
+        .queue(config.queue.into())
+        .policy(config.policy.into())
         .keep_alive(keep_alive)
         .build()
         .unwrap()

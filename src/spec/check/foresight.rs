@@ -20,6 +20,13 @@ pub(super) struct Run {
     pub is_first: bool,
 }
 
+impl Run {
+    /// Whether the task surely went through the queue. A worker's first need not have.
+    pub const fn is_from_queue(&self) -> bool {
+        matches!(self.runner, Thread::Worker(_)) && !self.is_first
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 struct Life {
     first_event: usize,
@@ -44,6 +51,8 @@ pub(super) struct Foresight {
     undisturbed: FxHashMap<TaskId, bool>,
     /// The index of the last rest at which no thread is held.
     last_free_rest: usize,
+    /// For each position, the least [`Run::latest`] of the tasks yet to be submitted and queued.
+    soonest_taken: Vec<u32>,
     /// A task may go from a thread that failed to start to the head of the queue.
     pub has_restarts: bool,
 }
@@ -52,6 +61,7 @@ impl Foresight {
     pub fn new(events: &[Event]) -> Self {
         let mut this = Self {
             next_own: vec![u32::MAX; events.len()],
+            soonest_taken: vec![u32::MAX; events.len() + 1],
             ..Self::default()
         };
         let (mut may_take_back, mut held) = (false, 0);
@@ -113,6 +123,13 @@ impl Foresight {
         }
         let mut later = FxHashMap::default();
         for (index, event) in events.iter().enumerate().rev() {
+            let submitted = match event {
+                Event::Call { op, .. } => op.submitted().and_then(|task| this.run(task.id)),
+                _ => None,
+            };
+            let taken = submitted.filter(Run::is_from_queue).map(|run| run.latest);
+            this.soonest_taken[index] =
+                this.soonest_taken[index + 1].min(taken.unwrap_or(u32::MAX));
             if let Some(next) = event
                 .thread()
                 .and_then(|thread| later.insert(thread, index as u32))
@@ -132,11 +149,9 @@ impl Foresight {
         self.undisturbed.get(&task) == Some(&true) || self.run(task).is_some_and(on_caller)
     }
 
-    /// Whether a slot reserved for the task would surely make it a first task, which it is not.
-    pub fn never_has_slot(&self, task: TaskId) -> bool {
-        let is_not_first =
-            self.is_never_queued(task) || self.run(task).is_some_and(|run| !run.is_first);
-        is_not_first && !self.has_restarts && self.undisturbed.contains_key(&task)
+    /// Whether nothing can have made the pool go back on the task's admission.
+    pub fn is_undisturbed(&self, task: TaskId) -> bool {
+        !self.has_restarts && self.undisturbed.contains_key(&task)
     }
 
     pub fn first_event(&self, thread: Thread) -> usize {
@@ -159,6 +174,11 @@ impl Foresight {
     /// Whether, after `position` events, every thread is seen to get as far as it can.
     pub const fn rests_again(&self, position: usize) -> bool {
         self.last_free_rest > position
+    }
+
+    /// By when a worker has taken one of the tasks that are submitted after `position` events.
+    pub fn soonest_taken(&self, position: usize) -> Option<u32> {
+        Some(self.soonest_taken[position]).filter(|&latest| latest != u32::MAX)
     }
 
     /// Whether, after `position` events, the task has been released more often than it has run.

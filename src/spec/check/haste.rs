@@ -1,11 +1,12 @@
-//! Gets rid of the workers that a history never shows again.
+//! What the first search leaves out, as it seldom matters and can swamp the search.
 //!
-//! Each may take its last few steps at any later moment, and the combinations can swamp the search.
-//! They seldom matter, so the first search takes those steps at once.
+//! Above all, a worker that the history never shows again may take its last few steps at any later
+//! moment. In haste it takes them at once.
 
 use super::moves::Write;
 use super::node::Node;
 use super::search::Search;
+use crate::spec::Policy;
 use crate::spec::machine::{Effect, Pace, Pc};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,17 +39,28 @@ impl Search<'_> {
         self.retire(node);
     }
 
-    /// Whether haste leaves the write out: a worker stops waiting, only to wait again.
+    /// Whether haste leaves the write out.
     pub fn passes_over(&mut self, node: &Node, write: &Write) -> bool {
+        let actor = &node.actors[write.actor];
         let runs_again = |name| self.foresight.runs_again(name, node.position);
-        let is_detour = self.haste != Haste::Forbidden
-            && matches!(write.step.effect, Some(Effect::Delist { .. }))
-            && !node.actors[write.actor].guesses[0].local.woken
-            && node.actors[write.actor].name.is_some_and(runs_again);
-        if is_detour {
+        let is_far_fetched = match write.step.effect {
+            _ if self.haste == Haste::Forbidden => false,
+            // A worker stops waiting, only to wait again.
+            Some(Effect::Delist { .. }) => {
+                !actor.guesses[0].local.woken && actor.name.is_some_and(runs_again)
+            }
+            // The policy would explain why the task never runs, and the queue would not.
+            Some(Effect::Insert { entry, .. }) => {
+                node.pool.settings.policy == Policy::Discard
+                    && self.is_never_taken(node, entry.task)
+                    && self.foresight.soonest_taken(node.position).is_some()
+            }
+            _ => false,
+        };
+        if is_far_fetched {
             self.haste = Haste::Used;
         }
-        is_detour
+        is_far_fetched
     }
 
     fn withdraw(&mut self, node: &mut Node, index: usize) {

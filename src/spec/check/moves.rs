@@ -35,7 +35,7 @@ impl Search<'_> {
                     write.step.effect == step.effect && write.step.next == step.next
                 };
                 let is_in_vain =
-                    step.next.has_slot_for_task() && self.foresight.never_has_slot(step.next.task);
+                    step.next.has_slot_for_task() && self.never_has_slot(node, step.next.task);
                 if is_in_vain || out[first..].iter().any(is_known) {
                     continue;
                 }

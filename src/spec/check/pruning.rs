@@ -29,7 +29,7 @@ impl Search<'_> {
                 return match self.foresight.run(task) {
                     Some(run) => (run.is_first && self.is_unmatched(node, run.runner))
                         .then_some(Some(run.runner)),
-                    None => (!self.foresight.is_never_queued(task)).then_some(None),
+                    None => self.runner(node, None, task),
                 };
             }
             Effect::Insert { index, entry } => {
@@ -50,15 +50,28 @@ impl Search<'_> {
             && node.find(thread).is_none()
     }
 
+    /// Whether no worker can get the task from now on.
+    pub fn is_never_taken(&self, node: &Node, task: TaskId) -> bool {
+        let would_show =
+            self.foresight.rests_again(node.position) && !self.machine.may_be_skipped(task);
+        self.foresight.is_never_queued(task) || would_show && self.foresight.run(task).is_none()
+    }
+
+    /// Whether a slot reserved for the task would surely make it a first task, which it is not.
+    pub fn never_has_slot(&self, node: &Node, task: TaskId) -> bool {
+        let is_not_first = self.is_never_taken(node, task)
+            || self.foresight.run(task).is_some_and(|run| !run.is_first);
+        is_not_first && self.foresight.is_undisturbed(task)
+    }
+
     fn runner(&self, node: &Node, taker: Option<Thread>, task: TaskId) -> Option<Option<Thread>> {
         if self.machine.task(task).period.is_some() {
             return Some(None);
         }
         let Some(run) = self.foresight.run(task) else {
-            let is_cut_short = !self.foresight.rests_again(node.position)
-                && taker.is_none_or(|taker| !self.foresight.runs_again(taker, node.position));
-            let unseen = is_cut_short || self.machine.may_be_skipped(task);
-            return (unseen && !self.foresight.is_never_queued(task)).then_some(None);
+            let goes_on = taker.is_some_and(|it| self.foresight.runs_again(it, node.position));
+            let would_show = goes_on && !self.machine.may_be_skipped(task);
+            return (!would_show && !self.is_never_taken(node, task)).then_some(None);
         };
         let is_runner = taker.map_or_else(
             || self.is_unmatched(node, run.runner),
@@ -140,10 +153,15 @@ impl Search<'_> {
             .filter_map(run_of);
         let mut behind = queue.range(index..).take(NEIGHBOURS).filter_map(run_of);
 
-        // A first task need not be queued at all.
-        let mut following = self
-            .would_follow(node, entry)
-            .filter(|other| !other.is_first);
+        let mut following = self.would_follow(node, entry).filter(Run::is_from_queue);
+        let is_fifo = matches!(
+            self.machine.config.queue,
+            Queue::Unbounded | Queue::Bounded(_)
+        );
+        let to_come = self
+            .foresight
+            .soonest_taken(node.position)
+            .filter(|_| is_fifo);
         let lands_on_it = |&(_, other, next_event): &(_, Run, usize)| {
             self.machine.config.queue == Queue::Lifo
                 && !other.is_first
@@ -155,6 +173,7 @@ impl Search<'_> {
         ahead.all(|other| can_precede(other, run))
             && behind.all(|other| can_precede(run, other))
             && following.all(|other| can_precede(run, other))
+            && to_come.is_none_or(|latest| run.earliest <= latest)
             && landing.all(|(_, other, _)| can_precede(other, run))
     }
 }
