@@ -825,7 +825,7 @@ public final class JdkAdapter {
     }
   }
 
-  /** A worker's lock, with a place to hold a thread before it is taken and another once it is. */
+  /** A worker's lock, with a place to hold a thread before it is taken, once it is, and after it. */
   public abstract static class Sync {
     private final Inner inner = new Inner();
 
@@ -837,6 +837,7 @@ public final class JdkAdapter {
 
     private final AtomicInteger state = new AtomicInteger();
     private volatile Thread owner;
+    private boolean waitedFor;
 
     /** Whether this names a method of the original that is missing here. */
     static boolean lacks(String name) {
@@ -851,13 +852,21 @@ public final class JdkAdapter {
     public void acquire(int count) {
       pause("any");
       inner.acquire(count);
+      waitedFor = true;
     }
 
     public boolean compareAndSetState(int expected, int next) {
       return state.compareAndSet(expected, next) && Word.after(true);
     }
 
-    public boolean release(int count) { return inner.release(count); }
+    /** A worker's own release comes just before an access to the control word, and needs no place. */
+    public boolean release(int count) {
+      boolean wasBorrowed = !waitedFor && getState() > 0;
+      waitedFor = false;
+      boolean isFree = inner.release(count);
+      return wasBorrowed ? Word.after(isFree) : isFree;
+    }
+
     public int getState() { return state.get(); }
     public void setState(int next) { state.set(next); }
     public Thread getExclusiveOwnerThread() { return owner; }

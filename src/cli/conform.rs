@@ -29,6 +29,9 @@ pub struct Args {
     /// How long to spend on shrinking each failure
     #[arg(long, default_value = "3s", value_name = "TIME", value_parser = time)]
     shrink_time: Duration,
+    /// How many adapters run races at once [default: one for each core, and at most 4]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    jobs: Option<u8>,
     /// Stop at the first failure
     #[arg(long)]
     fail_fast: bool,
@@ -50,6 +53,7 @@ pub fn run(args: &Args) -> Result<Exit> {
         fail_fast: args.fail_fast,
         ..args.target.oracle(args.reports.profile)?
     };
+    oracle.jobs = args.jobs.map_or(oracle.jobs, usize::from);
     if let Some(path) = &args.expected_failures {
         let text = io::read_to_string(open(path)?.take(MAX_EXPECTED_BYTES))
             .map_err(|error| in_file(path, error))?;

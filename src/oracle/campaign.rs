@@ -1,20 +1,24 @@
 //! What `conform` and `replay` run, in which order, and the tally that they keep.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::mpsc;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 
 use super::driver::{Pace, Run};
 use super::generate::{
-    Windows, another_order, deterministic, forced_races, is_beyond_the_jdk, random, restrict, timed,
+    Windows, another_order, deterministic, forced_races, is_beyond_the_jdk, restrict, timed,
 };
 use super::judge::{Judge, Suspicion, has_burst};
+use super::racer::{Lap, Racer};
 use super::summary::{Finding, Summary};
 use super::{Abilities, Error, Oracle};
-use crate::spec::{self, History, Profile, Scenario, Span, Step, Verdict};
+use crate::spec::{self, History, Profile, Scenario, Step, Verdict};
 
-/// Race windows get this many turns for each random scenario, until they have all been forced.
-const WINDOWS_A_ROUND: usize = 7;
+/// How many scenarios the other adapters may run while a failure is being looked into.
+const LAPS_AHEAD: usize = 32;
 /// How long `replay` looks for the order of a recorded failure.
 const REPLAY_SEARCH: Duration = Duration::from_secs(5);
 
@@ -80,23 +84,52 @@ impl<'a> Campaign<'a> {
     }
 
     /// Spends the rest of the budget on race windows and random scenarios.
+    ///
+    /// A scenario is mostly waiting for answers, so further adapters run on other threads. Only
+    /// this thread looks into a failure, and the others soon wait for it.
     fn race(&mut self, can: &Abilities) -> Result<(), Error> {
-        let mut windows = Windows::new(self.oracle.profile, can, &mut self.rng);
-        for turn in 0.. {
-            let (forced, all) = windows.progress();
-            self.summary.windows = (forced, all);
-            if !self.may_go_on() {
-                break;
+        let oracle = self.oracle;
+        let windows = Windows::new(oracle.profile, can, &mut self.rng);
+        self.summary.windows = (0, windows.count());
+        let (is_over, has_failed) = (&AtomicBool::new(false), &AtomicBool::new(false));
+        thread::scope(|scope| {
+            let (sender, laps) = mpsc::sync_channel(LAPS_AHEAD);
+            for _ in 1..oracle.jobs {
+                let mut racer = Racer::new(&windows, can, self.rng.fork());
+                let sender = sender.clone();
+                scope.spawn(move || {
+                    let mut race = || {
+                        let mut judge = Judge::new(oracle)?;
+                        while !is_over.load(SeqCst) {
+                            let lap = racer.lap(&mut judge, has_failed.load(SeqCst))?;
+                            if sender.send(Ok(lap)).is_err() {
+                                break;
+                            }
+                        }
+                        Ok(())
+                    };
+                    race().or_else(|error| sender.send(Err(error))).ok();
+                });
             }
-            let round = if forced < all { WINDOWS_A_ROUND + 1 } else { 2 };
-            let window = (turn % round != 0).then(|| windows.current()).flatten();
-            if let Some(scenario) = window.and_then(|scenario| restrict(scenario, can)) {
-                windows.advance(self.try_one("race windows", &scenario)? > 0);
-            } else if let Some(scenario) = restrict(random(can, &windows, &mut self.rng), can) {
-                self.try_one("random", &scenario)?;
+            drop(sender);
+            let mut racer = Racer::new(&windows, can, self.rng.fork());
+            while self.may_go_on() {
+                has_failed.store(self.has_finding(), SeqCst);
+                let own = || racer.lap(&mut self.judge, has_failed.load(SeqCst));
+                let lap = laps.try_recv().ok().unwrap_or_else(own)?;
+                self.tally_lap(lap)?;
             }
+            is_over.store(true, SeqCst);
+            laps.iter().try_for_each(|lap| self.tally_lap(lap?))
+        })
+    }
+
+    fn tally_lap(&mut self, lap: Lap) -> Result<(), Error> {
+        if self.should_stop() {
+            return Ok(());
         }
-        Ok(())
+        self.summary.windows.0 += lap.windows;
+        self.tally(lap.stage, &lap.scenario, lap.run)
     }
 
     pub fn replay(mut self, scenario: &Scenario) -> Result<Summary, Error> {
@@ -187,7 +220,10 @@ impl<'a> Campaign<'a> {
         let is_modelled = self.oracle.profile != Profile::Jdk || !is_beyond_the_jdk(&scenario.pool);
         let is_able = is_modelled && can.suffice_for(&scenario);
         match restrict(scenario, can).filter(|_| is_able) {
-            Some(scenario) => self.try_one(stage, &scenario).map(drop),
+            Some(scenario) => {
+                let run = self.judge.first_run(&scenario, self.has_finding())?;
+                self.tally(stage, &scenario, run)
+            }
             None => {
                 self.summary.stage(stage).skipped += 1;
                 Ok(())
@@ -195,33 +231,8 @@ impl<'a> Campaign<'a> {
         }
     }
 
-    /// Returns how many holds were reached.
-    fn try_one(&mut self, stage: &'static str, scenario: &Scenario) -> Result<usize, Error> {
-        let run = self.judge.run(
-            scenario,
-            Pace {
-                is_trusting: !has_burst(scenario),
-                ..self.pace(scenario)
-            },
-        )?;
-        let holds_reached = run.holds_reached;
-        self.tally(stage, scenario, run)?;
-        Ok(holds_reached)
-    }
-
-    /// A pool that is known to stall would spend the budget on proving the same stall again.
-    /// And a timed `short` grows with the patience.
-    fn pace(&self, scenario: &Scenario) -> Pace {
-        let stalls = self
-            .summary
-            .findings
-            .iter()
-            .any(|finding| !finding.is_known_hole);
-        if stalls || scenario.timed == Some(Span::Short) {
-            self.judge.hasty()
-        } else {
-            self.judge.normal()
-        }
+    fn has_finding(&self) -> bool {
+        self.summary.findings.iter().any(|it| !it.is_known_hole)
     }
 
     fn tally(&mut self, stage: &'static str, scenario: &Scenario, run: Run) -> Result<(), Error> {

@@ -9,12 +9,14 @@ use super::stopwatch::Stopwatch;
 use super::summary::Finding;
 use super::target::Link;
 use super::{Error, Hello, Oracle};
-use crate::spec::{Checker, Header, History, Hole, Profile, Scenario, Step, Verdict, check};
+use crate::spec::{Checker, Header, History, Hole, Profile, Scenario, Span, Step, Verdict, check};
 
 /// One ambiguous history must not use up the time of a thousand others.
 const SEARCH_BUDGET: usize = 200_000;
 /// Enough silence to tell most stalls from slowness. It proves nothing.
 const GLANCE: Duration = Duration::from_millis(20);
+/// How often a scenario is run before a failure that needs luck is given up.
+const TRIES: usize = 5;
 
 /// What became of a run that seemed to fail.
 pub(super) enum Suspicion {
@@ -51,7 +53,7 @@ impl<'a> Judge<'a> {
     }
 
     /// Takes rests on trust, and gives a stall the time to prove itself.
-    pub fn normal(&self) -> Pace {
+    fn normal(&self) -> Pace {
         self.pace(Duration::ZERO, self.oracle.patience)
     }
 
@@ -68,6 +70,25 @@ impl<'a> Judge<'a> {
     /// Proves every rest.
     pub fn patient(&self) -> Pace {
         self.pace(self.oracle.patience, self.oracle.patience)
+    }
+
+    /// Runs a scenario that is not yet under suspicion.
+    pub fn first_run(&mut self, scenario: &Scenario, has_failed: bool) -> Result<Run, Error> {
+        // A pool that is known to stall would spend the budget on proving the same stall again.
+        // And a timed `short` grows with the patience.
+        let pace = if has_failed || scenario.timed == Some(Span::Short) {
+            self.hasty()
+        } else {
+            self.normal()
+        };
+        let is_trusting = !has_burst(scenario);
+        self.run(
+            scenario,
+            Pace {
+                is_trusting,
+                ..pace
+            },
+        )
     }
 
     pub fn run(&mut self, scenario: &Scenario, pace: Pace) -> Result<Run, Error> {
@@ -110,12 +131,8 @@ impl<'a> Judge<'a> {
         name: &str,
         pace: Pace,
     ) -> Result<Option<Run>, Error> {
-        // A burst may need luck.
-        for _ in 0..if has_burst(scenario) && pace.dwell < pace.proof {
-            5
-        } else {
-            1
-        } {
+        let needs_luck = has_burst(scenario) && pace.dwell < pace.proof;
+        for _ in 0..if needs_luck { TRIES } else { 1 } {
             let run = self.run(scenario, pace)?;
             if self
                 .names(&run.history, &run.report.verdict)
@@ -135,15 +152,16 @@ impl<'a> Judge<'a> {
 
     /// A run of `scenario` that is certain to show `name`, if one can be had.
     fn prove(&mut self, scenario: &Scenario, name: &str) -> Result<Option<Run>, Error> {
-        for pace in [self.normal(), self.patient()] {
-            if let Some(run) = self
-                .attempt(scenario, name, pace)?
-                .filter(|run| run.is_certain)
-            {
-                return Ok(Some(run));
+        // Even a forced race may depend on which of its workers the pool picks.
+        for _ in 0..TRIES {
+            match self.attempt(scenario, name, self.normal())? {
+                Some(run) if run.is_certain => return Ok(Some(run)),
+                Some(_) => break,
+                None => {}
             }
         }
-        Ok(None)
+        let run = self.attempt(scenario, name, self.patient())?;
+        Ok(run.filter(|run| run.is_certain))
     }
 
     pub fn investigate(

@@ -19,6 +19,7 @@ mod harness;
 mod judge;
 mod process;
 mod protocol;
+mod racer;
 mod report;
 mod session;
 mod shrink;
@@ -29,6 +30,7 @@ mod this_crate;
 mod vectors;
 
 use std::collections::BTreeSet;
+use std::thread;
 use std::time::Duration;
 
 pub use ability::Abilities;
@@ -41,6 +43,9 @@ pub use vectors::vectors;
 
 use crate::spec::{HistoryError, Profile, Scenario};
 use campaign::Campaign;
+
+/// Enough to force every race window well within the default budget.
+const USUAL_JOBS: usize = 4;
 
 /// A pool, and how to judge it.
 #[derive(Clone, Debug)]
@@ -59,6 +64,8 @@ pub struct Oracle {
     pub timeout: Duration,
     /// How long to spend on shrinking each failure. The default is 3 seconds.
     pub shrink_time: Duration,
+    /// How many adapters run races at once. The default is one for each core, and at most 4.
+    pub jobs: usize,
     /// Whether to stop at the first failure.
     pub fail_fast: bool,
     /// The rules and holes whose failures do not count. Each must still fail.
@@ -76,6 +83,7 @@ impl Oracle {
             patience: Duration::from_secs(1),
             timeout: Duration::from_secs(20),
             shrink_time: Duration::from_secs(3),
+            jobs: thread::available_parallelism().map_or(1, |cores| cores.get().min(USUAL_JOBS)),
             fail_fast: false,
             expected_failures: BTreeSet::new(),
         }

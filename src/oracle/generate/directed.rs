@@ -96,6 +96,12 @@ const RACES: &[(&str, &str, &str)] = &[
          hold h1 any w1, set_max 1, reach h1, rest, resume h1",
     ),
     (
+        "A worker whose wait ran out in vain is woken, and waits afresh",
+        "1 1, short, core_timeout",
+        "hold h1 expired w0, execute t1, reach h1, set_core_timeout false, resume h1, rest, \
+         set_keep_alive long; set_core_timeout true, look",
+    ),
+    (
         "Two workers see the last task after shutdown, and one gets it",
         "2 2",
         "execute t1 gated, execute t2 gated, execute t3, shutdown, hold h1 before_take w0, \
@@ -312,6 +318,12 @@ const RULES: &[(&str, &str, &str)] = &[
         "Idle workers leave at shutdown_now",
         "2 2",
         "execute t1, execute t2, rest, shutdown_now",
+    ),
+    (
+        "Idle workers leave at shutdown_now, whichever of them a single wake-up would find",
+        "5 5",
+        "execute t1 gated, execute t2, execute t3 gated, execute t4, execute t5 gated, rest, \
+         shutdown_now",
     ),
     (
         "Termination wakes every waiter",

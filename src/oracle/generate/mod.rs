@@ -10,7 +10,7 @@ pub(super) use directed::{deterministic, forced_races};
 pub(super) use orders::another_order;
 pub(super) use random::random;
 pub(super) use timing::timed;
-pub(super) use windows::Windows;
+pub(super) use windows::{Forcing, Windows};
 
 use super::ability::Abilities;
 use super::shrink::tidy;

@@ -26,6 +26,11 @@ const USES_OF_TIME: &[(&str, &str, &str)] = &[
         "execute t1 gated; execute t2, execute t3 block=SPAN &, expire",
     ),
     (
+        "A worker that takes a due task leaves another to wait for the next",
+        "2 2, scheduled",
+        "submit t1; submit t2, rest, submit t3 gated delay=SPAN; submit t4 delay=SPAN, expire",
+    ),
+    (
         "A delay and a period last their time",
         "2 2, scheduled",
         "submit t1 delay=SPAN; submit t2 gated period=SPAN fixed_delay, rest, release t2, expire",

@@ -1,5 +1,7 @@
 //! Forces the machine's races: a thread is stopped at each of its places in turn while a rival runs.
 
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
 use fastrand::Rng;
 
 use super::Script;
@@ -19,11 +21,53 @@ const THIRD_ACTIONS: &[&str] = &[
     "release all",
 ];
 
-/// The races, and how far the run through them has got.
+/// The races, which are handed out in order.
 pub(in crate::oracle) struct Windows {
     races: Vec<Race>,
-    done: usize,
+    claimed: AtomicUsize,
+}
+
+/// A race, and the place at which its thread is to be held next.
+#[derive(Clone, Copy)]
+pub(in crate::oracle) struct Forcing<'a> {
+    race: &'a Race,
     place: usize,
+}
+
+impl Forcing<'_> {
+    pub fn scenario(self) -> Scenario {
+        let race = self.race;
+        let (point, skip) = match race.places.last() {
+            Some((Point::Any, _)) => (Point::Any, self.place as u32),
+            _ => race.places[self.place],
+        };
+        let mut script = Script::situated(race);
+        script.hold(Step::hold(1, point, race.thread, skip), &race.held);
+        // These show how far the held thread has got, which leaves fewer ways to explain the rest.
+        script.then("is_shutdown; is_terminated; pool_size; completed");
+        script.0.steps.extend_from_slice(&race.rival);
+        script.then("expire, pool_size; largest, resume h1");
+        script.lift_holds_of(&race.rival).wind_down_briefly();
+        script.titled(&format!(
+            "\"{}\" is held while \"{}\" runs",
+            name(&race.held),
+            name(&race.rival)
+        ))
+    }
+
+    /// The same race at the next place, unless the hold is past the last.
+    pub fn next(self, was_reached: bool) -> Option<Self> {
+        let place = self.place + 1;
+        let has_more = match self.race.places.last() {
+            Some((Point::Any, _)) => was_reached && place <= MAX_SKIP,
+            _ => place < self.race.places.len(),
+        };
+        has_more.then_some(Self { place, ..self })
+    }
+
+    pub const fn windows(self) -> usize {
+        self.race.windows
+    }
 }
 
 impl Windows {
@@ -39,48 +83,18 @@ impl Windows {
         rng.shuffle(&mut races[needed..]);
         Self {
             races,
-            done: 0,
-            place: 0,
+            claimed: AtomicUsize::new(0),
         }
     }
 
-    pub fn current(&self) -> Option<Scenario> {
-        let race = self.races.get(self.done)?;
-        let (point, skip) = match race.places.last()? {
-            (Point::Any, _) => (Point::Any, self.place as u32),
-            _ => race.places[self.place],
-        };
-        let mut script = Script::situated(race);
-        script.hold(Step::hold(1, point, race.thread, skip), &race.held);
-        // These show how far the held thread has got, which leaves fewer ways to explain the rest.
-        script.then("is_shutdown; is_terminated; pool_size");
-        script.0.steps.extend_from_slice(&race.rival);
-        script.then("expire, resume h1");
-        script.lift_holds_of(&race.rival).wind_down_briefly();
-        Some(script.titled(&format!(
-            "\"{}\" is held while \"{}\" runs",
-            name(&race.held),
-            name(&race.rival)
-        )))
+    pub fn count(&self) -> usize {
+        self.races.iter().map(|race| race.windows).sum()
     }
 
-    /// Moves the hold one place on, or, once it is past the last, goes to the next race.
-    pub fn advance(&mut self, was_reached: bool) {
-        let places = &self.races[self.done].places;
-        self.place += 1;
-        let is_over = match places.last() {
-            Some((Point::Any, _)) => !was_reached || self.place > MAX_SKIP,
-            _ => self.place == places.len(),
-        };
-        if is_over {
-            (self.done, self.place) = (self.done + 1, 0);
-        }
-    }
-
-    /// How many of the machine's windows have been forced, and how many there are.
-    pub fn progress(&self) -> (usize, usize) {
-        let windows = |races: &[Race]| races.iter().map(|race| race.windows).sum();
-        (windows(&self.races[..self.done]), windows(&self.races))
+    /// The first race that nobody has begun.
+    pub fn claim(&self) -> Option<Forcing<'_>> {
+        let race = self.races.get(self.claimed.fetch_add(1, SeqCst))?;
+        Some(Forcing { race, place: 0 })
     }
 
     /// Adds to some race a second hold, on its rival or further along the same thread, and perhaps
@@ -135,7 +149,9 @@ impl Script {
     fn lift_holds_of(&mut self, action: &[Step]) -> &mut Self {
         for step in action {
             if let Step::Hold { id, .. } = *step {
-                self.0.steps.extend([Step::Expire, Step::Resume { id }]);
+                // The rival has the main lock, so these wait for it behind the thread that was held.
+                self.then("expire, c4: completed &, c5: total &, rest");
+                self.0.steps.push(Step::Resume { id });
             }
         }
         self

@@ -93,9 +93,11 @@ pub(super) fn reachable(
         let submissions =
             ["gated", "", "gated fails"].map(|options| format!("execute t{} {options}", tasks + 1));
         let with_handle = [format!("submit t{} gated interruptible", tasks + 1)];
+        let periodic = [format!("submit t{} gated period=long", tasks + 1)];
         let endings = ["shutdown", "fail factory", "set_core 1; set_max 1"].map(str::to_owned);
         let further = (submissions.iter().filter(|_| tasks < MAX_TASKS))
             .chain(with_handle.iter().filter(|_| pool.max == 1 && tasks < 2))
+            .chain(periodic.iter().filter(|_| pool.scheduled && tasks == 0))
             .chain(&endings[..if pool.scheduled { 1 } else { endings.len() }]);
         for step in further.filter(|_| is_open) {
             add(&mut situations, [&script.steps[..], &parse(step)].concat());
@@ -173,9 +175,10 @@ fn actions(script: &Scenario, at_rest: &Stepper<'_>, role: usize) -> Vec<Action>
         ("shutdown", "shutdown".to_owned()),
         ("shutdown_now", "shutdown_now".to_owned()),
     ];
-    if role == RIVAL {
-        calls.push(("last task", format!("execute t{client}0; shutdown")));
-    }
+    calls.push(match role {
+        RIVAL => ("last task", format!("execute t{client}0; shutdown")),
+        _ => ("await", "await_termination long".to_owned()),
+    });
     calls.extend(
         running
             .iter()
@@ -190,6 +193,13 @@ fn actions(script: &Scenario, at_rest: &Stepper<'_>, role: usize) -> Vec<Action>
     if !script.pool.scheduled {
         let (core, max) = at_rest.sizes();
         calls.extend((role == HELD).then(|| ("prestart", "prestart".to_owned())));
+        if role == HELD && script.pool.keep_alive == Span::Long {
+            let sheds = match at_rest.workers() > core {
+                true => "set_keep_alive short",
+                false => "set_keep_alive short; set_core_timeout true",
+            };
+            calls.push(("shed", sheds.to_owned()));
+        }
         calls.extend((core < max).then(|| ("raise core", format!("set_core {max}"))));
         calls.extend((max > 1).then(|| ("lower sizes", "set_core 1; set_max 1".to_owned())));
     }

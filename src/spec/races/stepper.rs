@@ -230,6 +230,10 @@ impl<'a> Stepper<'a> {
         (settings.core, settings.max)
     }
 
+    pub const fn workers(&self) -> u32 {
+        self.now.shared.pool.ctl.count
+    }
+
     /// The tasks that wait at their gates on workers.
     pub fn running(&self) -> Vec<TaskId> {
         let busy = self
@@ -250,7 +254,8 @@ impl<'a> Stepper<'a> {
         let mut running: Vec<_> = self
             .running()
             .into_iter()
-            .map(|id| (task(id).fails, task(id).interruptible))
+            .map(task)
+            .map(|it| (it.fails, it.interruptible, it.period.is_some()))
             .collect();
         running.sort_unstable();
         let queued: Vec<_> = self

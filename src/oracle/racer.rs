@@ -1,0 +1,70 @@
+//! Runs race windows and random scenarios on one adapter. Several racers share the windows.
+
+use fastrand::Rng;
+
+use super::driver::Run;
+use super::generate::{Forcing, Windows, random, restrict};
+use super::judge::Judge;
+use super::{Abilities, Error};
+use crate::spec::Scenario;
+
+/// Race windows get this many turns for each random scenario, until they have all been forced.
+const WINDOWS_A_ROUND: usize = 7;
+
+/// A scenario that has been run, and has yet to be counted.
+pub(super) struct Lap {
+    pub stage: &'static str,
+    pub scenario: Scenario,
+    pub run: Run,
+    /// How many windows it finishes forcing.
+    pub windows: usize,
+}
+
+pub(super) struct Racer<'a> {
+    windows: &'a Windows,
+    can: &'a Abilities,
+    forcing: Option<Forcing<'a>>,
+    rng: Rng,
+    turn: usize,
+}
+
+impl<'a> Racer<'a> {
+    pub fn new(windows: &'a Windows, can: &'a Abilities, rng: Rng) -> Self {
+        Self {
+            windows,
+            can,
+            forcing: None,
+            rng,
+            turn: 0,
+        }
+    }
+
+    pub fn lap(&mut self, judge: &mut Judge<'_>, has_failed: bool) -> Result<Lap, Error> {
+        loop {
+            self.turn += 1;
+            self.forcing = self.forcing.take().or_else(|| self.windows.claim());
+            let is_needed = self.forcing.is_some_and(|it| it.windows() > 0);
+            let round = if is_needed { WINDOWS_A_ROUND + 1 } else { 2 };
+            let forcing = self.forcing.filter(|_| !self.turn.is_multiple_of(round));
+            let (stage, scenario) = match forcing {
+                Some(forcing) => ("race windows", forcing.scenario()),
+                None => ("random", random(self.can, self.windows, &mut self.rng)),
+            };
+            let Some(scenario) = restrict(scenario, self.can) else {
+                continue;
+            };
+            let run = judge.first_run(&scenario, has_failed)?;
+            let mut windows = 0;
+            if let Some(forcing) = forcing {
+                self.forcing = forcing.next(run.holds_reached > 0);
+                windows = self.forcing.map_or(forcing.windows(), |_| 0);
+            }
+            return Ok(Lap {
+                stage,
+                scenario,
+                run,
+                windows,
+            });
+        }
+    }
+}
