@@ -124,10 +124,10 @@ impl<'a> Campaign<'a> {
         })
     }
 
-    fn tally_lap(&mut self, lap: Lap) -> Result<(), Error> {
-        if self.should_stop() {
+    fn tally_lap(&mut self, lap: Option<Lap>) -> Result<(), Error> {
+        let Some(lap) = lap.filter(|_| !self.should_stop()) else {
             return Ok(());
-        }
+        };
         self.summary.windows.0 += lap.windows;
         self.tally(lap.stage, &lap.scenario, lap.run)
     }

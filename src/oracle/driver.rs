@@ -237,11 +237,12 @@ impl<'a> Driver<'a> {
                     (_, false, true) => patience * BUSY_FACTOR,
                 };
             if silent < required {
-                // Asking again afterwards shows that the adapter still answers.
+                // Asking again shows that the adapter still answers, and brings out buffered events.
+                let so_far = silence.1.elapsed();
                 let pause = if self.is_spinning {
                     Duration::ZERO
                 } else {
-                    required.saturating_sub(silence.1.elapsed()).min(proof / 4)
+                    required.saturating_sub(so_far).min(so_far)
                 };
                 self.session.listen(pause)?;
                 continue;

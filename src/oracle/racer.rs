@@ -39,32 +39,31 @@ impl<'a> Racer<'a> {
         }
     }
 
-    pub fn lap(&mut self, judge: &mut Judge<'_>, has_failed: bool) -> Result<Lap, Error> {
-        loop {
-            self.turn += 1;
-            self.forcing = self.forcing.take().or_else(|| self.windows.claim());
-            let is_needed = self.forcing.is_some_and(|it| it.windows() > 0);
-            let round = if is_needed { WINDOWS_A_ROUND + 1 } else { 2 };
-            let forcing = self.forcing.filter(|_| !self.turn.is_multiple_of(round));
-            let (stage, scenario) = match forcing {
-                Some(forcing) => ("race windows", forcing.scenario()),
-                None => ("random", random(self.can, self.windows, &mut self.rng)),
-            };
-            let Some(scenario) = restrict(scenario, self.can) else {
-                continue;
-            };
-            let run = judge.first_run(&scenario, has_failed)?;
-            let mut windows = 0;
-            if let Some(forcing) = forcing {
-                self.forcing = forcing.next(run.holds_reached > 0);
-                windows = self.forcing.map_or(forcing.windows(), |_| 0);
-            }
-            return Ok(Lap {
-                stage,
-                scenario,
-                run,
-                windows,
-            });
+    /// Runs the next scenario, unless the adapter can do none of it.
+    pub fn lap(&mut self, judge: &mut Judge<'_>, has_failed: bool) -> Result<Option<Lap>, Error> {
+        self.turn += 1;
+        self.forcing = self.forcing.take().or_else(|| self.windows.claim());
+        let is_needed = self.forcing.is_some_and(|it| it.windows() > 0);
+        let round = if is_needed { WINDOWS_A_ROUND + 1 } else { 2 };
+        let forcing = self.forcing.filter(|_| !self.turn.is_multiple_of(round));
+        let (stage, scenario) = match forcing {
+            Some(forcing) => ("race windows", forcing.scenario()),
+            None => ("random", random(self.can, self.windows, &mut self.rng)),
+        };
+        let Some(scenario) = restrict(scenario, self.can) else {
+            return Ok(None);
+        };
+        let run = judge.first_run(&scenario, has_failed)?;
+        let mut windows = 0;
+        if let Some(forcing) = forcing {
+            self.forcing = forcing.next(run.holds_reached > 0);
+            windows = self.forcing.map_or(forcing.windows(), |_| 0);
         }
+        Ok(Some(Lap {
+            stage,
+            scenario,
+            run,
+            windows,
+        }))
     }
 }

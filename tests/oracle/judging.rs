@@ -102,7 +102,7 @@ fn a_certain_failure_counts_though_it_never_comes_again() {
 }
 
 #[test]
-fn only_a_burst_is_given_several_chances_to_fail_again() {
+fn a_failure_is_given_several_chances_to_come_again_and_a_burst_more() {
     let runs = |steps| {
         let (mut oracle, runs) = lying_in(..1, Duration::from_millis(1));
         oracle.shrink_time = Duration::ZERO;
@@ -110,8 +110,8 @@ fn only_a_burst_is_given_several_chances_to_fail_again() {
         runs()
     };
     // The first run, then those at the normal pace, then one with full patience.
-    assert_eq!(runs(EARLY), 1 + 1 + 1);
-    assert_eq!(runs(&["c1: is_terminated | c2: pool_size"]), 1 + 5 + 1);
+    assert_eq!(runs(EARLY), 1 + 5 + 1);
+    assert_eq!(runs(&["c1: is_terminated | c2: pool_size"]), 1 + 25 + 1);
 }
 
 #[test]

@@ -137,6 +137,11 @@ const RACES: &[(&str, &str, &str)] = &[
          hold h2 before_is_empty w0, resume h1, rest, shutdown_now, resume h2",
     ),
     (
+        "The pool terminates just as a wait for that begins",
+        "1 1",
+        "hold h1 any c1, c1: await_termination long &, reach h1, c2: shutdown &, rest, resume h1",
+    ),
+    (
         "The pool is tidying up",
         "1 1",
         "execute t1 gated, shutdown, hold h1 terminated_hook, release t1, reach h1, \

@@ -53,6 +53,8 @@ pub(super) struct Foresight {
     last_free_rest: usize,
     /// For each position, the least [`Run::latest`] of the tasks yet to be submitted and queued.
     soonest_taken: Vec<u32>,
+    /// The index and task of each return that says that a task was accepted.
+    accepted: Vec<(u32, TaskId)>,
     /// A task may go from a thread that failed to start to the head of the queue.
     pub has_restarts: bool,
 }
@@ -107,8 +109,11 @@ impl Foresight {
                 Event::Return { ref result, .. } if !may_take_back => {
                     let refused =
                         matches!(result, Outcome::Status(Status::Rejected | Status::TimedOut));
-                    this.undisturbed
-                        .extend(life.submitting.map(|task| (task, refused)));
+                    if let Some(task) = life.submitting {
+                        this.undisturbed.insert(task, refused);
+                        this.accepted
+                            .extend((!refused).then_some((index as u32, task)));
+                    }
                 }
                 _ => {}
             }
@@ -121,6 +126,9 @@ impl Foresight {
                 };
             }
         }
+        let runs = &this.runs;
+        this.accepted
+            .retain(|(_, task)| runs.get(task).is_none_or(Run::is_from_queue));
         let mut later = FxHashMap::default();
         for (index, event) in events.iter().enumerate().rev() {
             let submitted = match event {
@@ -174,6 +182,15 @@ impl Foresight {
     /// Whether, after `position` events, every thread is seen to get as far as it can.
     pub const fn rests_again(&self, position: usize) -> bool {
         self.last_free_rest > position
+    }
+
+    /// How many submissions that return between two positions seem to have queued their tasks.
+    pub fn queued_between(&self, from: usize, to: usize) -> usize {
+        let before = |position| {
+            self.accepted
+                .partition_point(|it| (it.0 as usize) < position)
+        };
+        before(to).saturating_sub(before(from))
     }
 
     /// By when a worker has taken one of the tasks that are submitted after `position` events.

@@ -4,10 +4,13 @@
 //! moment. In haste it takes them at once.
 
 use super::moves::Write;
-use super::node::Node;
+use super::node::{Actor, Node};
 use super::search::Search;
-use crate::spec::Policy;
 use crate::spec::machine::{Effect, Pace, Pc};
+use crate::spec::{Policy, Queue, TaskId};
+
+/// How many queued tasks an early offer is checked against.
+const MAX_AHEAD: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Haste {
@@ -49,18 +52,52 @@ impl Search<'_> {
             Some(Effect::Delist { .. }) => {
                 !actor.guesses[0].local.woken && actor.name.is_some_and(runs_again)
             }
-            // The policy would explain why the task never runs, and the queue would not.
-            Some(Effect::Insert { entry, .. }) => {
-                node.pool.settings.policy == Policy::Discard
-                    && self.is_never_taken(node, entry.task)
-                    && self.foresight.soonest_taken(node.position).is_some()
-            }
+            Some(Effect::Insert { entry, .. }) => match node.pool.settings.policy {
+                // The policy would explain why the task never runs, and the queue would not.
+                Policy::Discard => {
+                    self.is_never_taken(node, entry.task)
+                        && self.foresight.soonest_taken(node.position).is_some()
+                }
+                Policy::DiscardOldest => self.overfills(node, actor, entry.task),
+                Policy::Abort | Policy::CallerRuns => false,
+            },
             _ => false,
         };
         if is_far_fetched {
             self.haste = Haste::Used;
         }
         is_far_fetched
+    }
+
+    /// Whether, if the submitter queues its task now, one that runs would be evicted instead.
+    fn overfills(&self, node: &Node, submitter: &Actor, task: TaskId) -> bool {
+        let Queue::Bounded(capacity) = self.machine.config.queue else {
+            return false;
+        };
+        let is_placed = |actor: &&Actor| {
+            let local = &actor.guesses[0].local;
+            !local.is_worker && (!local.is_admitting() || local.task == task)
+        };
+        let is_evicted = |(behind, task): (usize, TaskId)| {
+            self.foresight.run(task).is_some_and(|run| {
+                let taken = run.earliest as usize;
+                let placed = node.actors.iter().filter(is_placed);
+                let placed = placed.filter(|actor| actor.next_event < taken).count();
+                behind + self.foresight.queued_between(node.position, taken)
+                    >= placed + capacity as usize
+            })
+        };
+        // Those ahead have allowed for the task already, unless it could have waited.
+        let ahead = self
+            .store
+            .shared
+            .queue
+            .iter()
+            .rev()
+            .take(MAX_AHEAD)
+            .map(|entry| entry.task);
+        let ahead = ahead.take_while(|_| submitter.next_event > node.position);
+        [task].into_iter().chain(ahead).enumerate().any(is_evicted)
     }
 
     fn withdraw(&mut self, node: &mut Node, index: usize) {

@@ -150,10 +150,11 @@ impl Local {
 
     /// Whether it is submitting a task and has not yet placed it.
     pub const fn is_admitting(&self) -> bool {
-        matches!(
-            self.pc,
-            Pc::Admit(Admit::Begin | Admit::Core(_) | Admit::Backlog { .. } | Admit::Offer)
-        )
+        match self.pc {
+            Pc::Admit(Admit::Begin | Admit::Core(_) | Admit::Backlog { .. } | Admit::Offer) => true,
+            Pc::Reject(_) => matches!(self.round, Round::Evicted),
+            _ => false,
+        }
     }
 
     /// Whether its next step reads more of the queue than whether it is empty or full.

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Config, Point, Repairs, Scenario, Step, Thread};
 use cover::Cover;
-use situation::{Action, Situation};
+use situation::{Action, LOCK, Situation};
 use stepper::{Gap, HELD, Place, RIVAL, Site};
 
 /// Two actions, one of which is to be held at each of its places in turn.
@@ -41,6 +41,8 @@ enum Window {
     Causes(Site),
     /// It runs while a thread is held in this gap.
     Meets(Gap),
+    /// It has the main lock as a thread goes from one access to the next.
+    Blocks(Site, Option<Site>),
     /// It brings about such a step, and the thread that was held ends up at the other.
     CausesAndLeaves(Site, Site),
     /// It brings about such a step while a thread is held after the other.
@@ -51,7 +53,7 @@ impl Window {
     const fn rank(self) -> usize {
         match self {
             Self::Causes(_) => 0,
-            Self::Meets(_) | Self::CausesAndLeaves(..) => 1,
+            Self::Meets(_) | Self::Blocks(..) | Self::CausesAndLeaves(..) => 1,
             Self::CausesAfter(..) => 2,
         }
     }
@@ -114,6 +116,10 @@ fn offer_races(situation: &Situation, points: &[Point], cover: &mut Cover<Race>)
 }
 
 fn windows(place: &Place<'_>, rival: &Action, usual: &FxHashSet<Site>) -> Vec<Window> {
+    // The machine has no locks, so it has nothing to say about what such a rival causes.
+    if rival.kind == LOCK {
+        return vec![Window::Blocks(place.gap.after, place.gap.before)];
+    }
     let end = place.stopped.beginning(rival).settled().resumed().settled();
     let (after, last) = (place.gap.after, end.last_step_of(place.thread));
     let unusual = end

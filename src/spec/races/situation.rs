@@ -9,6 +9,8 @@ use crate::spec::{Config, Op, Policy, Queue, Repairs, Scenario, Span, Step, Task
 
 /// Enough for three workers, or for two and a backlog.
 const MAX_TASKS: usize = 3;
+/// The kind of rival that only keeps the main lock for a while.
+pub(super) const LOCK: &str = "lock";
 
 /// The simplest come first, and are preferred.
 pub(super) fn pools() -> Vec<Config> {
@@ -39,7 +41,7 @@ pub(super) fn pools() -> Vec<Config> {
             ..pool((1, 1), Bounded(1), Span::Long)
         }),
     );
-    pools.push(Config::scheduled(1));
+    pools.extend([pool((1, 1), Unbounded, Span::Short), Config::scheduled(1)]);
     pools
 }
 
@@ -175,10 +177,9 @@ fn actions(script: &Scenario, at_rest: &Stepper<'_>, role: usize) -> Vec<Action>
         ("shutdown", "shutdown".to_owned()),
         ("shutdown_now", "shutdown_now".to_owned()),
     ];
-    calls.push(match role {
-        RIVAL => ("last task", format!("execute t{client}0; shutdown")),
-        _ => ("await", "await_termination long".to_owned()),
-    });
+    if role == RIVAL {
+        calls.push(("last task", format!("execute t{client}0; shutdown")));
+    }
     calls.extend(
         running
             .iter()
@@ -193,13 +194,17 @@ fn actions(script: &Scenario, at_rest: &Stepper<'_>, role: usize) -> Vec<Action>
     if !script.pool.scheduled {
         let (core, max) = at_rest.sizes();
         calls.extend((role == HELD).then(|| ("prestart", "prestart".to_owned())));
-        if role == HELD && script.pool.keep_alive == Span::Long {
-            let sheds = match at_rest.workers() > core {
-                true => "set_keep_alive short",
-                false => "set_keep_alive short; set_core_timeout true",
-            };
-            calls.push(("shed", sheds.to_owned()));
-        }
+        // One call each, since a second would make up for a wake-up that the first has lost.
+        let sheds = match script.pool.keep_alive {
+            Span::Long => (at_rest.workers() > core).then_some("set_keep_alive short"),
+            Span::Short => (!script.pool.core_timeout).then_some("set_core_timeout true"),
+            Span::Zero => (core > 0).then_some("set_core 0"),
+        };
+        calls.extend(
+            sheds
+                .filter(|_| role == HELD)
+                .map(|call| ("shed", call.to_owned())),
+        );
         calls.extend((core < max).then(|| ("raise core", format!("set_core {max}"))));
         calls.extend((max > 1).then(|| ("lower sizes", "set_core 1; set_max 1".to_owned())));
     }
@@ -217,7 +222,7 @@ fn actions(script: &Scenario, at_rest: &Stepper<'_>, role: usize) -> Vec<Action>
         .chain(all)
         .map(|steps| ("release", steps));
     // A reading that is stopped halfway has the main lock, which the held thread then finds taken.
-    let locking = (role == RIVAL).then(|| ("lock", "hold h2 any c2, c2: pool_size &".to_owned()));
+    let locking = (role == RIVAL).then(|| (LOCK, "hold h2 any c2, c2: pool_size &".to_owned()));
     calls
         .chain(releases)
         .chain(locking)

@@ -42,7 +42,7 @@ pub(super) struct Stepper<'a> {
 pub(super) struct Gap {
     pub after: Site,
     /// The next access, if no rival comes.
-    before: Option<Site>,
+    pub before: Option<Site>,
     state: RunState,
     has_idle_worker: bool,
 }
@@ -201,6 +201,7 @@ impl<'a> Stepper<'a> {
         };
         let site = (
             step.wording(),
+            matches!(me.pc, Pc::Set(_)).then_some(step.rule),
             me.pc.chapter(),
             me.resume.chapter(),
             me.is_worker,

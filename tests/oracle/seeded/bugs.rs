@@ -28,6 +28,7 @@ bugs! {
         RemoveForgetsTermination
         WakeBeforeAdvance
         NoReplacementForBacklog
+        LeaverCountedAfterTermination
         LateTaskNotInterrupted;
     plain:
         GrowsBeforeQueueing

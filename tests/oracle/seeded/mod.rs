@@ -11,7 +11,7 @@ use poolspec::oracle::{Hello, Probe, Subject, Target};
 use poolspec::spec::{self, Config, Op, Outcome, Reported, Status};
 
 pub use bugs::{Bug, PLAIN, RACES};
-use pool::{Pool, SHUTDOWN, Settings, TERMINATED};
+use pool::{Pool, SHUTDOWN, Settings, TERMINATED, TIDYING};
 use queue::Queue;
 
 const ABILITIES: &str = "execute remove shutdown shutdown_now prestart set_core set_max \
@@ -80,7 +80,16 @@ impl Subject for Adapter {
             Op::SetMax { size } => ok_or(pool.set_max(size), Status::Invalid),
             Op::IsShutdown => Outcome::Bool(pool.load() >= SHUTDOWN),
             Op::IsTerminated => Outcome::Bool(pool.load() >= TERMINATED),
-            Op::PoolSize => Outcome::Count(pool.roster().workers.len() as u32),
+            Op::PoolSize => {
+                let roster = pool.roster();
+                let is_over =
+                    pool.load() >= TIDYING && !pool.has(Bug::LeaverCountedAfterTermination);
+                Outcome::Count(if is_over {
+                    0
+                } else {
+                    roster.workers.len() as u32
+                })
+            }
             Op::Largest => Outcome::Count(pool.roster().largest as u32),
             Op::Completed => {
                 let roster = pool.roster();
