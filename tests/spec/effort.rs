@@ -1,7 +1,9 @@
 //! How many states the checker needs for long histories. Its shortcuts change no verdict, so only
 //! these counts show whether they work.
 
-use poolspec::spec::{Checker, Event, Explorer, History, Profile, Status, Verdict};
+use std::collections::HashMap;
+
+use poolspec::spec::{Checker, Event, Explorer, History, Op, Profile, Status, Thread, Verdict};
 
 use crate::kit::scenario;
 
@@ -48,28 +50,71 @@ const CEILINGS: &[(&str, &str, [usize; 3])] = &[
     ("core = 3, max = 3, queue = 'priority'", "priority=1", [260, 251, 138]),
     ("core = 2, max = 2, queue = 'delay'", "delay=short", [257, 249, 135]),
     ("core = 2, max = 3, queue = 'bounded 2'", "fails", [626, 755, 351]),
-    ("core = 1, max = 3, queue = 'bounded 2', policy = 'caller_runs'", "", [274, 203, 117]),
-    ("core = 2, max = 2, queue = 'bounded 2', policy = 'discard_oldest'", "", [1043, 243, 116]),
+    ("core = 1, max = 3, queue = 'bounded 2', policy = 'caller_runs'", "", [273, 203, 117]),
+    ("core = 2, max = 2, queue = 'bounded 2', policy = 'discard_oldest'", "", [917, 243, 116]),
     ("core = 3, max = 3, queue = 'hand_off'", "", [235, 217, 102]),
     ("core = 0, max = 3, queue = 'hand_off', keep_alive = 'zero'", "", [286, 234, 109]),
     ("core = 1, max = 3, queue = 'bounded 1', keep_alive = 'short'", "", [264, 312, 194]),
 ];
+
+fn states(run: History) -> usize {
+    let checker = Checker {
+        budget: 10_000,
+        ..Checker::new(Profile::Strict)
+    };
+    let report = checker.check(&run.header, &run.events).unwrap();
+    assert_eq!(report.verdict, Verdict::Valid, "{}", run.header.pool);
+    report.states
+}
 
 #[test]
 fn a_long_history_needs_few_states() {
     for &(pool, options, ceilings) in CEILINGS {
         let run = long_run(pool, options);
         let plain = plainly(run.clone());
-        let states = [run, plain.clone(), first_half(plain)].map(|run| {
-            let checker = Checker {
-                budget: 10_000,
-                ..Checker::new(Profile::Strict)
-            };
-            let report = checker.check(&run.header, &run.events).unwrap();
-            assert_eq!(report.verdict, Verdict::Valid, "{pool}");
-            report.states
-        });
+        let states = [run, plain.clone(), first_half(plain)].map(states);
         let is_within = (0..3).all(|nth| states[nth] <= ceilings[nth]);
         assert!(is_within, "{pool}: {states:?}");
+    }
+}
+
+/// The run, retold so that some calls are made by clients that lose the processor for long, both
+/// before the call has an effect and after.
+fn with_stalled_callers(mut run: History) -> History {
+    const STALL: usize = 20;
+    let mut stalled = HashMap::new();
+    let mut time_of = |(event, time): (&mut Event, usize)| match event {
+        Event::Call {
+            thread,
+            op: Op::Execute(task),
+        } if task.id % 7 == 0 && task.id < 60 => {
+            stalled.insert(*thread, Thread::Client(10 + task.id));
+            *thread = stalled[thread];
+            time - STALL
+        }
+        Event::Return { thread, .. } if stalled.contains_key(thread) => {
+            *thread = stalled.remove(thread).unwrap();
+            time + STALL
+        }
+        _ => time,
+    };
+    let times: Vec<_> = run
+        .events
+        .iter_mut()
+        .zip(STALL..)
+        .map(&mut time_of)
+        .collect();
+    let mut timed: Vec<_> = times.into_iter().zip(run.events).collect();
+    timed.sort_by_key(|&(time, _)| time);
+    run.events = timed.into_iter().map(|(_, event)| event).collect();
+    run
+}
+
+#[test]
+fn so_does_one_with_stalled_callers_and_tasks_that_never_run() {
+    for (policy, ceiling) in [("discard", 149), ("discard_oldest", 336)] {
+        let pool = format!("core = 1, max = 1, queue = 'bounded 6', policy = '{policy}'");
+        let states = states(with_stalled_callers(plainly(long_run(&pool, ""))));
+        assert!(states <= ceiling, "{policy}: {states}");
     }
 }
