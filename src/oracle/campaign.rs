@@ -99,7 +99,7 @@ impl<'a> Campaign<'a> {
                 let sender = sender.clone();
                 scope.spawn(move || {
                     let mut race = || {
-                        let mut judge = Judge::new(oracle)?;
+                        let mut judge = Judge::new(oracle).map_err(as_second_copy)?;
                         while !is_over.load(SeqCst) {
                             let lap = racer.lap(&mut judge, has_failed.load(SeqCst))?;
                             if sender.send(Ok(lap)).is_err() {
@@ -266,4 +266,11 @@ impl<'a> Campaign<'a> {
         (self.progress)(&self.summary);
         Ok(())
     }
+}
+
+fn as_second_copy(mut error: Error) -> Error {
+    if let Error::Adapter { cause, .. } = &mut error {
+        cause.push_str("; this was a second copy, and `--jobs 1` runs only one");
+    }
+    error
 }

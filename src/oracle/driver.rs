@@ -222,8 +222,7 @@ impl<'a> Driver<'a> {
                 continue;
             }
 
-            let is_routine =
-                idle == Some(true) && (is_trusting || !expired) && !self.session.is_any_busy();
+            let is_routine = idle == Some(true) && is_trusting && !self.session.is_any_busy();
             let is_allowed = match ruling {
                 _ if is_routine || self.is_doomed => true,
                 Some(known) => known,

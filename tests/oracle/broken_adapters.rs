@@ -114,6 +114,19 @@ fn an_adapter_that_tests_nothing_does_not_pass() {
     is_refused("1s", "HELLO; ANSWERS", "did not make its call");
 }
 
+#[test]
+fn a_second_adapter_that_cannot_start_is_reported_with_the_way_out() {
+    let hello = HELLO.replace("\"execute\"", "");
+    let script = format!("mkdir taken || exit 9; {hello}; {ANSWERS}");
+    let arguments = ["conform", "--jobs", "2", "--", "sh", "-c", &script];
+    let folder = tempfile::tempdir().unwrap();
+    let text = exits(2, &mut poolspec(folder.path(), &arguments));
+    assert!(
+        text.contains("exit status: 9") && text.contains("--jobs 1"),
+        "{text}"
+    );
+}
+
 /// The adapter's own child keeps a pipe open, which ends only when that child does.
 #[test]
 fn nothing_survives_a_failure_or_a_signal() {

@@ -3,6 +3,7 @@
 use std::ops::RangeBounds;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::thread;
 use std::time::Duration;
 
 use poolspec::oracle::{Conclusion, Hello, Oracle, Subject, Summary, Target};
@@ -112,6 +113,28 @@ fn a_failure_is_given_several_chances_to_come_again_and_a_burst_more() {
     // The first run, then those at the normal pace, then one with full patience.
     assert_eq!(runs(EARLY), 1 + 5 + 1);
     assert_eq!(runs(&["c1: is_terminated | c2: pool_size"]), 1 + 25 + 1);
+}
+
+#[test]
+fn a_failure_on_any_of_the_adapters_counts() {
+    let (first, hello) = (
+        thread::current().id(),
+        Hello::new("empty", "is_terminated", &[]),
+    );
+    let target = Target::in_process(hello, move |_, _| Empty {
+        lies: thread::current().id() != first,
+        is_shut_down: false.into(),
+    });
+    let oracle = Oracle {
+        profile: Profile::Guarantees,
+        patience: Duration::from_millis(1),
+        budget: Duration::from_secs(60),
+        jobs: 2,
+        fail_fast: true,
+        ..Oracle::new(target)
+    };
+    let summary = oracle.conform().unwrap();
+    assert!(summary.finding("GUA-5").is_some(), "{summary}");
 }
 
 #[test]

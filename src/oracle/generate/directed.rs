@@ -238,7 +238,7 @@ const RULES: &[(&str, &str, &str)] = &[
         "1 2, zero",
         "set_core 3; set_max 0; set_core_timeout true; set_core 2; set_max 1; set_max 2, \
          set_core 0; set_max 0; core_size; max_size; core_timeout; has_keep_alive zero, \
-         set_keep_alive long; has_keep_alive long; set_core_timeout true; set_keep_alive zero, \
+         set_keep_alive zero; set_keep_alive long; has_keep_alive long; set_core_timeout true; set_keep_alive zero, \
          set_keep_alive short; has_keep_alive short; has_keep_alive long",
     ),
     (
@@ -326,9 +326,15 @@ const RULES: &[(&str, &str, &str)] = &[
     ),
     (
         "Idle workers leave at shutdown_now, whichever of them a single wake-up would find",
-        "5 5",
-        "execute t1 gated, execute t2, execute t3 gated, execute t4, execute t5 gated, rest, \
-         shutdown_now",
+        "6 6",
+        "execute t1 gated; execute t2 gated; execute t3 gated; execute t4; execute t5; execute t6, \
+         rest, shutdown_now",
+    ),
+    (
+        "Idle workers leave at shutdown, whichever of them a single wake-up would find",
+        "6 6",
+        "execute t1 gated; execute t2 gated; execute t3 gated; execute t4; execute t5; execute t6, \
+         rest, shutdown",
     ),
     (
         "Termination wakes every waiter",
@@ -413,6 +419,11 @@ const RULES: &[(&str, &str, &str)] = &[
         "A delayed task waits until it is due",
         "1 1, scheduled",
         "submit t1 delay=long, submit t2 delay=short, expire, poll t1; poll t2; cancel t1; poll t1, shutdown_now",
+    ),
+    (
+        "A scheduled pool of core size 0 has one worker while it has tasks",
+        "0 1, scheduled",
+        "submit t1 gated, submit t2, look",
     ),
     (
         "A periodic task repeats until it is cancelled",
