@@ -825,7 +825,7 @@ public final class JdkAdapter {
     }
   }
 
-  /** A worker's lock, with a place to hold a thread before it is taken, once it is, and after it. */
+  /** A worker's lock, with places to hold a thread that takes it, reads it or has borrowed it. */
   public abstract static class Sync {
     private final Inner inner = new Inner();
 
@@ -861,13 +861,13 @@ public final class JdkAdapter {
 
     /** A worker's own release comes just before an access to the control word, and needs no place. */
     public boolean release(int count) {
-      boolean wasBorrowed = !waitedFor && getState() > 0;
+      boolean wasBorrowed = !waitedFor && state.get() > 0;
       waitedFor = false;
       boolean isFree = inner.release(count);
       return wasBorrowed ? Word.after(isFree) : isFree;
     }
 
-    public int getState() { return state.get(); }
+    public int getState() { return Word.after(state.get()); }
     public void setState(int next) { state.set(next); }
     public Thread getExclusiveOwnerThread() { return owner; }
     public void setExclusiveOwnerThread(Thread thread) { owner = thread; }

@@ -93,7 +93,25 @@ const RACES: &[(&str, &str, &str)] = &[
         "Two workers are above a lowered maximum, and the one that loses the race tries again",
         "1 3, hand_off",
         "execute t1 gated, execute t2 gated, execute t3 gated, release t2, release t3, rest, \
-         hold h1 any w1, set_max 1, reach h1, rest, resume h1",
+         hold h1 any w1, hold h2 any w2, set_max 1, rest, resume h2, rest, resume h1",
+    ),
+    (
+        "The backlog goes as workers are being started for a raised core size",
+        "1 3",
+        "execute t1 gated, execute t2, execute t3, hold h1 factory c1, c1: set_core 3 &, reach h1, \
+         release t1, rest, resume h1",
+    ),
+    (
+        "A worker is replaced as the active workers are being counted",
+        "2 2",
+        "execute t1 gated fails, execute t2 gated, rest, hold h1 any c1, c1: active &, reach h1, \
+         release t1, rest, resume h1",
+    ),
+    (
+        "A worker is replaced as the tasks are being counted",
+        "2 2",
+        "execute t1 gated fails, execute t2 gated, rest, hold h1 any c1, c1: total &, reach h1, \
+         release t1, rest, resume h1",
     ),
     (
         "A worker whose wait ran out in vain is woken, and waits afresh",
