@@ -178,12 +178,22 @@ impl<'a> Driver<'a> {
         let is_busy = |session: &Session<'_>| clients.iter().any(|&client| session.is_busy(client));
         while self.holds.is_empty() && is_busy(&self.session) && self.session.listen(USUAL_CALL)? {}
         if is_busy(&self.session) {
-            self.rest(self.holds.is_empty())?;
+            // A slow call may return to a pool that never rests, such as one with a periodic task.
+            let is_free = self.holds.is_empty();
+            self.rest_unless(is_free, |session| is_free && !is_busy(session))?;
         }
         Ok(())
     }
 
     fn rest(&mut self, expired: bool) -> Result<(), Error> {
+        self.rest_unless(expired, |_| false)
+    }
+
+    fn rest_unless(
+        &mut self,
+        expired: bool,
+        is_needless: impl Fn(&Session<'_>) -> bool,
+    ) -> Result<(), Error> {
         let Pace {
             dwell,
             patience,
@@ -205,6 +215,9 @@ impl<'a> Driver<'a> {
             // Only the time before a question counts, since events may wait in a buffer until then.
             let mut silent = silence.1.elapsed();
             let idle = self.session.sync(expire)?;
+            if is_needless(&self.session) {
+                return Ok(());
+            }
             if silence.0 != self.session.events.len() {
                 silence = (self.session.events.len(), Instant::now());
                 (silent, ruling) = (Duration::ZERO, None);

@@ -242,15 +242,11 @@ pub(super) fn without_expectations(scenario: &Scenario) -> Scenario {
         ..scenario.clone()
     };
     for step in &mut plain.steps {
-        match step {
-            Step::Expect { .. } => *step = Step::Rest,
-            Step::Calls { lanes, .. } => lanes
-                .iter_mut()
-                .flat_map(|lane| &mut lane.calls)
-                .for_each(|call| call.expect = None),
-            _ => {}
+        if matches!(step, Step::Expect { .. }) {
+            *step = Step::Rest;
         }
     }
+    plain.calls_mut().for_each(|call| call.expect = None);
     plain
 }
 

@@ -200,7 +200,7 @@ impl<'a> Session<'a> {
     fn record(&mut self, event: Event) -> Result<(), Error> {
         if self.events.len() >= self.max_events {
             return Err(self.broken(format!(
-                "it reported over {} events in one scenario",
+                "it reported over {} events in one scenario, and the pool has not come to rest",
                 self.max_events
             )));
         }

@@ -6,7 +6,7 @@ use super::random::pick;
 use super::{Script, restrict};
 use crate::oracle::ability::Abilities;
 use crate::oracle::judge::{has_burst, without_expectations};
-use crate::spec::{Lane, Point, Scenario, Step, Thread};
+use crate::spec::{Lane, Op, Point, Scenario, Span, Step, Thread};
 
 /// `None` if neither a burst nor a hold can make one run differ from the next.
 pub(in crate::oracle) fn another_order(
@@ -14,13 +14,25 @@ pub(in crate::oracle) fn another_order(
     can: &Abilities,
     rng: &mut Rng,
 ) -> Option<Scenario> {
-    let scenario = without_expectations(scenario);
+    let scenario = with_long_periods(without_expectations(scenario));
     match (has_burst(&scenario), can.has("hold:any"), rng.u8(..6)) {
         (true, _, 0) => Some(scenario),
         (true, _, 1) | (true, false, _) => Some(force_an_order(&scenario, can, rng)),
         (_, true, _) => restrict(hold_at_random(&scenario, rng), can),
         (false, false, _) => None,
     }
+}
+
+/// An order is forced with rests, and a task that repeats freely would never allow one.
+fn with_long_periods(mut scenario: Scenario) -> Scenario {
+    for call in scenario.calls_mut() {
+        if let Op::Execute(task) | Op::Submit(task) = &mut call.op
+            && !task.gated
+        {
+            task.period = task.period.and(Some(Span::Long));
+        }
+    }
+    scenario
 }
 
 /// Early places are the likeliest to be reached.

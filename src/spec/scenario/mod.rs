@@ -109,6 +109,15 @@ impl Scenario {
             .flat_map(|lane| &lane.calls)
     }
 
+    /// The same, to be changed.
+    pub fn calls_mut(&mut self) -> impl Iterator<Item = &mut Call> {
+        let lanes = self.steps.iter_mut().flat_map(|step| match step {
+            Step::Calls { lanes, .. } => &mut lanes[..],
+            _ => &mut [],
+        });
+        lanes.flat_map(|lane| &mut lane.calls)
+    }
+
     /// Checks that the script makes sense for the pool, as parsing does.
     ///
     /// # Errors
