@@ -150,13 +150,23 @@ fn a_rule_that_two_calls_use_is_reported() {
 
 #[test]
 fn a_witness_names_a_worker_that_no_event_does() {
-    let run = history(ONE, "c0 prestart -> true, rest");
+    let events = "c0 execute t1 -> ok, w0 runs t1, c0 prestart -> true, rest";
+    let run = history("core = 2, max = 2", events);
     let checker = Checker {
         witness: true,
         ..Checker::new(Profile::Strict)
     };
     let witness = checker.check(&run.header, &run.events).unwrap().witness;
-    assert!(witness.iter().any(|it| it.thread == "w0".parse().ok()));
+    assert!(witness.iter().any(|it| it.thread == "w1".parse().ok()));
+}
+
+#[test]
+fn a_worker_that_is_woken_may_still_act_on_what_it_saw_before() {
+    let pool = "core = 1, max = 1, keep_alive = 'short', core_timeout = true";
+    let events = "c0 execute t1, c0 factory, c0 -> ok, w0 runs t1, c0 execute t2 -> ok, \
+        c0 set_core_timeout false -> ok, c0 set_core_timeout true -> ok, c0 prestart -> false, \
+        w0 factory, w0 exits, w1 runs t2, rest";
+    assert_eq!(broken(&history(pool, events), Profile::Strict), None);
 }
 
 #[test]
@@ -210,7 +220,7 @@ fn what_the_budget_cannot_settle_is_undecided() {
     };
     let verdict = frugal.check(&run.header, &run.events).unwrap().verdict;
     assert!(
-        matches!(verdict, Verdict::Undecided { .. }) && !verdict.passes(),
+        matches!(verdict, Verdict::Undecided { index: 8, .. }) && !verdict.passes(),
         "{verdict}"
     );
 }

@@ -14,6 +14,7 @@ const NOTHING: &[&str] = &["nothing from this thread"];
 const CASES: &[(&str, &str, Rule, &[&str])] = &[
     (ONE, "c0 execute t1 -> ok, rest", Gua2, &["a new worker starts t1"]),
     (TWO, "c0 execute t1 -> ok, w0 runs t1, c0 execute t2 -> ok, w0 runs t2", Adm1, &["a new worker starts t2"]),
+    (TWO, "c0 execute t1 -> ok, w0 runs t1, c0 execute t2 -> ok, c1 shutdown, w0 runs t2", Adm1, &["a new worker starts t2"]),
     (ONE, "c0 execute t1 -> ok, w0 before t1, w0 runs t1, w0 after t1, w0 after t1", Wrk5, NOTHING),
     (ONE, "c0 execute t1 gated -> ok, w0 starts t1, w0 finishes t1 uninterrupted", Wrk5, NOTHING),
     (ONE, "c0 submit t1 gated -> ok, w0 starts t1, c0 cancel t1 -> true, release t1, w0 finishes t1 uninterrupted", Hnd3, &["w0 finishes t1, interrupted"]),

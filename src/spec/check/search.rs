@@ -364,7 +364,6 @@ fn detail(events: &[Event]) -> Detail {
     let mut detail = Detail::default();
     let mut may_interrupt = false;
     for event in events {
-        detail.thread_failures |= event.is_thread_failure();
         match event {
             Event::Held { .. } => detail.holds = true,
             Event::Quiet { .. } => detail.wake_ups = true,
