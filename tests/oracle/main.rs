@@ -3,6 +3,7 @@
 #[cfg(unix)]
 mod broken_adapters;
 mod commands;
+mod driving;
 mod judging;
 mod readers;
 mod seeded;

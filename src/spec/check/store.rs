@@ -76,7 +76,7 @@ fn difference(shared: &Shared, edit: Edit) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::spec::machine::{Detail, Entry};
+    use crate::spec::machine::{Detail, Entry, Handle};
     use crate::spec::{Config, Op, Repairs, Span, Task, TaskId};
 
     fn hash_after(effects: &[Effect]) -> u64 {
@@ -97,6 +97,25 @@ mod tests {
             due: Span::Zero,
         };
         Effect::Insert { index, entry }
+    }
+
+    #[test]
+    fn a_handle_counts_by_its_last_state() {
+        let machine = Machine::new(
+            Config::new(1, 1),
+            Repairs::ALL,
+            Detail::default(),
+            &[],
+            [].iter(),
+        );
+        let shared = Shared::new(&machine);
+        let change = |old, new| difference(&shared, Edit::Handle { task: 1, old, new });
+        let (first, second, third) = (None, Some(Handle::Cancelled), Some(Handle::Dropped));
+        assert_eq!(
+            change(first, second) ^ change(second, third),
+            change(first, third)
+        );
+        assert_ne!(change(first, second), change(first, third));
     }
 
     #[test]

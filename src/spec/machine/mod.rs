@@ -27,6 +27,8 @@ mod workers;
 
 use rustc_hash::FxHashMap;
 
+#[cfg(test)]
+pub(crate) use handles::Handle;
 pub(crate) use local::{Local, Pc};
 pub use repairs::{Repair, Repairs};
 pub(crate) use shared::{Edit, Effect, Entry, Pool, RunState, Shared};
