@@ -165,7 +165,7 @@ fn a_worker_that_is_woken_may_still_act_on_what_it_saw_before() {
     let pool = "core = 1, max = 1, keep_alive = 'short', core_timeout = true";
     let events = "c0 execute t1, c0 factory, c0 -> ok, w0 runs t1, c0 execute t2 -> ok, \
         c0 set_core_timeout false -> ok, c0 set_core_timeout true -> ok, c0 prestart -> false, \
-        w0 factory, w0 exits, w1 runs t2, rest";
+        c0 prestart, c0 factory, c0 -> true, w0 exits, w1 runs t2, rest";
     assert_eq!(broken(&history(pool, events), Profile::Strict), None);
 }
 
