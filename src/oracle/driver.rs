@@ -241,12 +241,13 @@ impl<'a> Driver<'a> {
                 Some(known) => known,
                 None => *ruling.insert(self.allows_rest(expired)?),
             };
+            let factor = if self.is_spinning { BUSY_FACTOR } else { 1 };
             let required = running_out
                 + match (self.is_doomed, is_allowed, self.is_spinning) {
                     (true, ..) => Duration::ZERO,
                     (_, true, false) => dwell,
-                    (_, false, false) | (_, true, true) => patience,
-                    (_, false, true) => patience * BUSY_FACTOR,
+                    (_, true, true) => patience,
+                    (_, false, _) => patience * factor,
                 };
             if silent < required {
                 // Asking again shows that the adapter still answers, and brings out buffered events.
@@ -262,8 +263,9 @@ impl<'a> Driver<'a> {
             self.is_doomed |= !is_allowed;
             let is_news = self.session.events.last() != Some(&Event::Quiet { expired });
             if (is_news && !self.is_spinning) || !is_allowed {
-                self.guesses
-                    .extend((silent < running_out + proof).then_some(self.session.events.len()));
+                if silent < running_out + proof * factor {
+                    self.guesses.push(self.session.events.len());
+                }
                 self.session.events.push(Event::Quiet { expired });
             }
             return Ok(());
@@ -397,4 +399,25 @@ fn has_short_times(scenario: &Scenario) -> bool {
         _ => false,
     };
     scenario.pool.keep_alive == Span::Short || scenario.calls().any(|call| is_short(call.op))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_short_time_is_noticed_wherever_it_is() {
+        for span in ["short", "long"] {
+            for (keep_alive, step) in [
+                (span, "shutdown".to_owned()),
+                ("long", format!("execute t1 block={span}")),
+                ("long", format!("await_termination {span}")),
+                ("long", format!("set_keep_alive {span}")),
+            ] {
+                let pool = format!("{{ core = 1, max = 1, keep_alive = '{keep_alive}' }}");
+                let scenario = format!("version = 1\npool = {pool}\nsteps = ['{step}']");
+                assert_eq!(has_short_times(&scenario.parse().unwrap()), span == "short");
+            }
+        }
+    }
 }

@@ -96,6 +96,19 @@ mod tests {
     }
 
     #[test]
+    fn a_timed_short_outlasts_the_patience_twice_over_and_a_timed_long_is_watched() {
+        let [short, mut long, untimed] = [Some(Span::Short), Some(Span::Long), None]
+            .map(|timed| Stopwatch::start(timed, Duration::from_millis(50)));
+        assert_eq!(short.slow_short(), Some(Duration::from_millis(102)));
+        assert_eq!((long.slow_short(), untimed.slow_short()), (None, None));
+        assert!(!short.is_watching() && !untimed.is_watching());
+        long.began = Instant::now() + Duration::from_secs(3600);
+        assert!(long.is_watching());
+        long.began = Instant::now() - HORIZON;
+        assert!(!long.is_watching());
+    }
+
+    #[test]
     fn only_what_comes_before_a_long_time_can_be_up_is_judged() {
         assert_eq!(
             [0, 1, 2, 3].map(|late| kept(Span::Long, late)),

@@ -8,6 +8,8 @@ mod judging;
 mod readers;
 mod seeded;
 mod seeded_bugs;
+#[cfg(unix)]
+mod waiting;
 
 use std::path::Path;
 use std::process::{Command, Output};
