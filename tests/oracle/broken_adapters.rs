@@ -58,6 +58,22 @@ fn a_crash_shows_the_status_and_the_end_of_standard_error() {
 }
 
 #[test]
+fn an_adapter_that_gives_up_has_been_told_of_the_holds_and_faults_to_come() {
+    let folder = tempfile::tempdir().unwrap();
+    let steps = "steps = ['fail spawn', 'hold h1 factory', 'execute t1']";
+    let scenario = format!("version = 1\npool = {{ core = 1, max = 1 }}\n{steps}");
+    std::fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    let hello = HELLO.replace("]", r#","fault:spawn","hold:factory"]"#);
+    let script = format!("{hello}; head -n 1 >&2");
+    let arguments = ["replay", "s.toml", "--", "sh", "-c", &script];
+    let text = exits(2, &mut poolspec(folder.path(), &arguments));
+    assert!(
+        text.contains(r#""holds":["factory"],"faults":["spawn"]"#),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_hang_is_timed_out() {
     is_refused("200ms", "sleep 100", "did not say \"hello\"");
     is_refused("1s", "HELLO; sleep 100", "did not answer \"sync\"");

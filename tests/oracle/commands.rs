@@ -91,7 +91,9 @@ fn replay_checks_the_expectations_of_a_scenario() {
 
 #[test]
 fn a_failure_saved_from_the_jdk_does_not_fail_on_the_executor() {
-    Folder::with("H01.toml", FAILURE).exits(0, "replay H01.toml self");
+    let text = Folder::with("H01.toml", FAILURE).exits(0, "replay H01.toml self");
+    // Its hold has forced the order, so no other is tried.
+    assert!(!text.contains("other orders"), "{text}");
 }
 
 #[test]

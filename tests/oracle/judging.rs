@@ -83,7 +83,9 @@ fn a_stall_that_does_not_come_again_is_dismissed() {
 
 #[test]
 fn a_stall_that_full_patience_does_not_show_is_undecided() {
-    let (oracle, _) = lying_in(..2, Duration::from_secs(1));
+    // It lies in the first run, the careful one, and the first try at a proof.
+    let (mut oracle, _) = lying_in(..3, Duration::from_secs(1));
+    oracle.shrink_time = Duration::ZERO;
     let summary = oracle.replay(&scenario(LATE)).unwrap();
     assert_eq!(summary.conclusion(), Conclusion::Undecided, "{summary}");
 }
@@ -113,6 +115,25 @@ fn a_failure_is_given_several_chances_to_come_again_and_a_burst_more() {
     // The first run, then those at the normal pace, then one with full patience.
     assert_eq!(runs(EARLY), 1 + 5 + 1);
     assert_eq!(runs(&["c1: is_terminated | c2: pool_size"]), 1 + 25 + 1);
+}
+
+#[test]
+fn one_more_run_proves_a_certain_failure() {
+    let (mut oracle, runs) = lying_in(.., Duration::from_millis(1));
+    oracle.shrink_time = Duration::ZERO;
+    assert_finds(&oracle.replay(&scenario(EARLY)).unwrap(), "GUA-5", EARLY);
+    assert_eq!(runs(), 2);
+}
+
+#[test]
+fn a_steady_failure_is_shrunk_only_into_one_that_also_fails_unhurried() {
+    // The first run, one to show that it is steady, two for a candidate, and one to prove that.
+    for (wrong, left) in [(..4, 2), (..5, 1)] {
+        let steps = ["is_terminated", "is_terminated"];
+        let (oracle, _) = lying_in(wrong, Duration::from_millis(1));
+        let summary = oracle.replay(&scenario(&steps)).unwrap();
+        assert_eq!(summary.findings[0].scenario.steps.len(), left);
+    }
 }
 
 #[test]

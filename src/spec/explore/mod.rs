@@ -101,7 +101,7 @@ impl Explorer {
     pub fn new(profile: Profile) -> Self {
         Self {
             repairs: profile.into(),
-            max_states: 30_000_000,
+            max_states: 40_000_000,
             orders: false,
         }
     }
