@@ -10,17 +10,18 @@ const PATIENCE: Duration = Duration::from_millis(200);
 /// What an adapter may add to `synced`.
 const CLAIMS: [&str; 3] = ["", r#","idle":true"#, r#","idle":false"#];
 
-/// It accepts one task, and reports its run just before the answer to the `$1`th sync after that.
+/// It accepts each task, and reports its run just before the answer to the `$1`th sync after that.
 const ADAPTER: &str = r#"
 say() { echo "{\"event\":\"$1\"$2}"; }
 say hello ',"protocol":1,"name":"x","can":["execute","hold:factory"]'
 while read -r line; do case $line in
-    *'"new"'*) syncs=0;;
-    *'"calls"'*) say call ',"thread":"c0","op":"execute","task":1'
+    *'"new"'*) task=0;;
+    *'"calls"'*) task=$((task + 1)) syncs=0
+        say call ',"thread":"c0","op":"execute","task":'$task
         say return ',"thread":"c0","result":"ok"';;
     *'"sync"'*) syncs=$((syncs + 1))
         if [ $syncs = $1 ]; then for event in start finish; do
-            say $event ',"thread":"w0","task":1'
+            say $event ',"thread":"w0","task":'$task
         done; fi
         say synced "$2";;
     *'"end"'*) say end;;
@@ -48,7 +49,11 @@ fn rests(summary: &Summary) -> usize {
 #[test]
 fn a_late_pool_is_asked_again_and_not_suspected() {
     for claim in CLAIMS {
-        let summary = replay("2", claim, &["execute t1 &", "rest"]);
+        let summary = replay(
+            "2",
+            claim,
+            &["execute t1 &", "rest", "execute t2 &", "rest"],
+        );
         summary.assert_holds();
         assert_eq!(summary.dismissed, 0, "{claim}");
     }
