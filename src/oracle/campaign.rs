@@ -1,6 +1,6 @@
 //! What `conform` and `replay` run, in which order, and the tally that they keep.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,7 +12,7 @@ use super::generate::{
     Windows, another_order, deterministic, forced_races, is_beyond_the_jdk, restrict, timed,
 };
 use super::judge::{Judge, Suspicion, has_burst};
-use super::racer::{Lap, Racer};
+use super::racer::{Lap, News, Racer};
 use super::summary::{Finding, Summary};
 use super::{Abilities, Error, Oracle};
 use crate::spec::{self, History, Profile, Scenario, Step, Verdict};
@@ -91,35 +91,23 @@ impl<'a> Campaign<'a> {
         let oracle = self.oracle;
         let windows = Windows::new(oracle.profile, can, &mut self.rng);
         self.summary.windows = (0, windows.count());
-        let (is_over, has_failed) = (&AtomicBool::new(false), &AtomicBool::new(false));
+        let news = &News::default();
         thread::scope(|scope| {
             let (sender, laps) = mpsc::sync_channel(LAPS_AHEAD);
             for _ in 1..oracle.jobs {
-                let mut racer = Racer::new(&windows, can, self.rng.fork());
+                let racer = Racer::new(&windows, can, self.rng.fork());
                 let sender = sender.clone();
-                scope.spawn(move || {
-                    let mut race = || {
-                        let mut judge = Judge::new(oracle).map_err(as_second_copy)?;
-                        while !is_over.load(SeqCst) {
-                            let lap = racer.lap(&mut judge, has_failed.load(SeqCst))?;
-                            if sender.send(Ok(lap)).is_err() {
-                                break;
-                            }
-                        }
-                        Ok(())
-                    };
-                    race().or_else(|error| sender.send(Err(error))).ok();
-                });
+                scope.spawn(move || racer.go_alongside(oracle, news, &sender));
             }
             drop(sender);
             let mut racer = Racer::new(&windows, can, self.rng.fork());
             while self.may_go_on() {
-                has_failed.store(self.has_finding(), SeqCst);
-                let own = || racer.lap(&mut self.judge, has_failed.load(SeqCst));
+                news.has_failed.store(self.has_finding(), SeqCst);
+                let own = || racer.lap(&mut self.judge, news);
                 let lap = laps.try_recv().ok().unwrap_or_else(own)?;
                 self.tally_lap(lap)?;
             }
-            is_over.store(true, SeqCst);
+            news.is_over.store(true, SeqCst);
             laps.iter().try_for_each(|lap| self.tally_lap(lap?))
         })
     }
@@ -266,11 +254,4 @@ impl<'a> Campaign<'a> {
         (self.progress)(&self.summary);
         Ok(())
     }
-}
-
-fn as_second_copy(mut error: Error) -> Error {
-    if let Error::Adapter { cause, .. } = &mut error {
-        cause.push_str("; this was a second copy, and `--jobs 1` runs only one");
-    }
-    error
 }

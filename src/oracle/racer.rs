@@ -1,11 +1,14 @@
 //! Runs race windows and random scenarios on one adapter. Several racers share the windows.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::mpsc::SyncSender;
+
 use fastrand::Rng;
 
 use super::driver::Run;
 use super::generate::{Forcing, Windows, random, restrict};
 use super::judge::Judge;
-use super::{Abilities, Error};
+use super::{Abilities, Error, Oracle};
 use crate::spec::Scenario;
 
 /// Race windows get this many turns for each random scenario, until they have all been forced.
@@ -18,6 +21,13 @@ pub(super) struct Lap {
     pub run: Run,
     /// How many windows it finishes forcing.
     pub windows: usize,
+}
+
+/// What the thread that keeps the tally tells the racers.
+#[derive(Default)]
+pub(super) struct News {
+    pub has_failed: AtomicBool,
+    pub is_over: AtomicBool,
 }
 
 pub(super) struct Racer<'a> {
@@ -39,8 +49,28 @@ impl<'a> Racer<'a> {
         }
     }
 
+    /// Starts an adapter of its own, and sends laps for as long as they are wanted.
+    pub fn go_alongside(
+        mut self,
+        oracle: &Oracle,
+        news: &News,
+        laps: &SyncSender<Result<Option<Lap>, Error>>,
+    ) {
+        let mut judge = match Judge::new(oracle) {
+            Ok(judge) => judge,
+            Err(error) => return drop(laps.send(Err(as_second_copy(error)))),
+        };
+        while !news.is_over.load(SeqCst) {
+            let lap = self.lap(&mut judge, news);
+            let is_broken = lap.is_err();
+            if laps.send(lap).is_err() || is_broken {
+                return;
+            }
+        }
+    }
+
     /// Runs the next scenario, unless the adapter can do none of it.
-    pub fn lap(&mut self, judge: &mut Judge<'_>, has_failed: bool) -> Result<Option<Lap>, Error> {
+    pub fn lap(&mut self, judge: &mut Judge<'_>, news: &News) -> Result<Option<Lap>, Error> {
         self.turn += 1;
         self.forcing = self.forcing.take().or_else(|| self.windows.claim());
         let is_needed = self.forcing.is_some_and(|it| it.windows() > 0);
@@ -53,7 +83,7 @@ impl<'a> Racer<'a> {
         let Some(scenario) = restrict(scenario, self.can) else {
             return Ok(None);
         };
-        let run = judge.first_run(&scenario, has_failed)?;
+        let run = judge.first_run(&scenario, news.has_failed.load(SeqCst))?;
         let mut windows = 0;
         if let Some(forcing) = forcing {
             self.forcing = forcing.next(run.holds_reached > 0);
@@ -66,4 +96,11 @@ impl<'a> Racer<'a> {
             windows,
         }))
     }
+}
+
+fn as_second_copy(mut error: Error) -> Error {
+    if let Error::Adapter { cause, .. } = &mut error {
+        cause.push_str("; this was a second copy, and `--jobs 1` runs only one");
+    }
+    error
 }

@@ -1,12 +1,14 @@
 //! The scenarios that `conform` runs.
 
 mod directed;
+mod forced;
 mod orders;
 mod random;
 mod timing;
 mod windows;
 
-pub(super) use directed::{deterministic, forced_races};
+pub(super) use directed::deterministic;
+pub(super) use forced::forced_races;
 pub(super) use orders::another_order;
 pub(super) use random::random;
 pub(super) use timing::timed;
