@@ -78,18 +78,6 @@ const RACES: &[(&str, &str, &str)] = &[
         "hold h1 factory c1, c1: execute t1 &, reach h1, pool_size; largest; active, resume h1",
     ),
     (
-        "Shutdown is slow to change the state, while one worker is idle and one is busy",
-        "2 2",
-        "execute t1 gated, execute t2, rest, hold h1 any c1 skip=1, c1: shutdown &, reach h1, \
-         rest, resume h1",
-    ),
-    (
-        "Shutdown is slow to change the state, and a single wake-up may miss the one idle worker",
-        "4 4",
-        "execute t1 gated, execute t2 gated, execute t3, execute t4 gated, rest, \
-         hold h1 any c1 skip=1, c1: shutdown &, reach h1, rest, resume h1",
-    ),
-    (
         "Two workers are above a lowered maximum, and the one that loses the race tries again",
         "1 3, hand_off",
         "execute t1 gated, execute t2 gated, execute t3 gated, release t2, release t3, rest, \
@@ -167,10 +155,25 @@ const RACES: &[(&str, &str, &str)] = &[
     ),
 ];
 
+/// A wake-up that is lost shows only if the single one at termination then finds a busy worker.
+/// Which it finds is up to the pool, so here there are enough of both kinds.
+fn slow_shutdown(skip: u32) -> Scenario {
+    let steps = format!(
+        "execute t1 gated; execute t2 gated; execute t3 gated; execute t4; execute t5; execute t6, \
+         rest, hold h1 any c1 skip={skip}, c1: shutdown &, reach h1, rest, resume h1"
+    );
+    scenario(
+        "Shutdown is slow, and half of the workers are idle",
+        "6 6",
+        &steps,
+    )
+}
+
 /// The races that need no luck, among them the JDK's known holes.
 pub(in crate::oracle) fn forced_races() -> Vec<Scenario> {
     RACES
         .iter()
         .map(|(title, pool, steps)| scenario(title, pool, steps))
+        .chain((0..10).map(slow_shutdown))
         .collect()
 }
