@@ -88,6 +88,19 @@ impl<'a> Driver<'a> {
     }
 
     pub fn run(mut self) -> Result<Run, Error> {
+        match self.take_all() {
+            Ok(()) => self.judge(),
+            // A pool can flood too, say by replacing a worker for ever. That is its own failure.
+            Err(flood) if self.session.is_flooded() => {
+                self.session.events.push(Event::End);
+                self.is_spinning = true;
+                self.judge().ok().filter(|run| run.is_certain).ok_or(flood)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn take_all(&mut self) -> Result<(), Error> {
         let Scenario { pool, steps, .. } = self.scenario;
         let (mut holds, mut faults) = (Vec::new(), Vec::new());
         for step in steps {
@@ -115,8 +128,7 @@ impl<'a> Driver<'a> {
             self.rest(false)?;
         }
         self.rest(true)?;
-        self.session.end()?;
-        self.judge()
+        self.session.end()
     }
 
     fn take(&mut self, step: &Step) -> Result<(), Error> {

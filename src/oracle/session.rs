@@ -117,6 +117,10 @@ impl<'a> Session<'a> {
             .is_some_and(|client| !client.calls.is_empty())
     }
 
+    pub const fn is_flooded(&self) -> bool {
+        self.events.len() >= self.max_events
+    }
+
     pub fn is_any_busy(&self) -> bool {
         self.clients.keys().any(|&client| self.is_busy(client))
     }
@@ -198,7 +202,7 @@ impl<'a> Session<'a> {
     }
 
     fn record(&mut self, event: Event) -> Result<(), Error> {
-        if self.events.len() >= self.max_events {
+        if self.is_flooded() {
             return Err(self.broken(format!(
                 "it reported over {} events in one scenario, and the pool has not come to rest",
                 self.max_events

@@ -121,6 +121,21 @@ fn a_flood_is_cut_off() {
 }
 
 #[test]
+fn a_flood_that_breaks_a_rule_is_the_failure_of_the_pool() {
+    let folder = tempfile::tempdir().unwrap();
+    let scenario = "version = 1\npool = { core = 1, max = 1 }\nsteps = ['execute t1']";
+    std::fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    let runs_for_ever = r#"read line
+        echo '{"event":"call","thread":"c0","op":"execute","task":1}'
+        yes '{"event":"start","thread":"w0","task":1}
+            {"event":"finish","thread":"w0","task":1}'"#;
+    let script = format!("{HELLO}; {runs_for_ever}");
+    let arguments = ["replay", "s.toml", "--", "sh", "-c", &script];
+    let text = exits(1, &mut poolspec(folder.path(), &arguments));
+    assert!(text.contains("FAILED GUA-1") && text.len() < 5000, "{text}");
+}
+
+#[test]
 fn an_adapter_that_tests_nothing_does_not_pass() {
     is_refused(
         "20s",

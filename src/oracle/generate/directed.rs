@@ -1,7 +1,7 @@
 //! Scenarios that each aim at one rule, a call at a time.
 
 use super::{MORE_READINGS, Script};
-use crate::spec::{Misuse, Policy, Scenario};
+use crate::spec::{Misuse, Op, Policy, Queue, Scenario, Step, Task};
 
 /// Title, pool and steps, one call at a time.
 const RULES: &[(&str, &str, &str)] = &[
@@ -310,11 +310,23 @@ pub(super) fn scenario(title: &str, pool: &str, steps: &str) -> Scenario {
     Script::new(pool).then(steps).wind_down().titled(title)
 }
 
+/// A hand-off queue is the shortest way past the core size. For a pool that has none, a bounded
+/// queue is filled once the core workers have their tasks.
+fn on_a_full_queue(mut scenario: Scenario) -> Scenario {
+    let filler = Step::call(0, Op::Execute(Task::new(99)));
+    scenario.steps.insert(scenario.pool.core as usize, filler);
+    scenario.pool.queue = Queue::Bounded(1);
+    scenario.title += ", with a full queue";
+    scenario
+}
+
 /// The scenarios with no hold and no burst.
 pub(in crate::oracle) fn deterministic() -> Vec<Scenario> {
     let rules = RULES
         .iter()
         .map(|(title, pool, steps)| scenario(title, pool, steps));
+    let on_hand_off = rules.clone().filter(|it| it.pool.queue == Queue::HandOff);
+    let rules = rules.chain(on_hand_off.map(on_a_full_queue));
     let policies = Policy::ALL.iter().flat_map(|policy| {
         let fill = "execute t1 gated, rest, execute t2, execute t3";
         let refuse = format!("execute t4, look, shutdown, execute t5, rest, {MORE_READINGS}");
