@@ -67,6 +67,11 @@ impl Queue {
         (Self::Delay, "delay"),
     ];
 
+    /// Whether it holds tasks, and gives them out in the order they came.
+    pub const fn is_fifo(self) -> bool {
+        matches!(self, Self::Unbounded | Self::Bounded(_))
+    }
+
     /// Whether tasks pass straight to a waiting worker.
     pub const fn is_hand_off(self) -> bool {
         matches!(self, Self::HandOff | Self::FairHandOff)

@@ -88,15 +88,9 @@ impl Search<'_> {
             })
         };
         // Those ahead have allowed for the task already, unless it could have waited.
-        let ahead = self
-            .store
-            .shared
-            .queue
-            .iter()
-            .rev()
-            .take(MAX_AHEAD)
-            .map(|entry| entry.task);
-        let ahead = ahead.take_while(|_| submitter.next_event > node.position);
+        let could_wait = submitter.next_event > node.position;
+        let queued = self.store.shared.queue.iter().rev().map(|entry| entry.task);
+        let ahead = queued.take(if could_wait { MAX_AHEAD } else { 0 });
         [task].into_iter().chain(ahead).enumerate().any(is_evicted)
     }
 

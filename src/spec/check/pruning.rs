@@ -154,10 +154,7 @@ impl Search<'_> {
         let mut behind = queue.range(index..).take(NEIGHBOURS).filter_map(run_of);
 
         let mut following = self.would_follow(node, entry).filter(Run::is_from_queue);
-        let is_fifo = matches!(
-            self.machine.config.queue,
-            Queue::Unbounded | Queue::Bounded(_)
-        );
+        let is_fifo = self.machine.config.queue.is_fifo();
         let to_come = self
             .foresight
             .soonest_taken(node.position)

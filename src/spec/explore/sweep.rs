@@ -110,8 +110,7 @@ impl Sweep {
             &[Unbounded, Bounded(1), HandOff, FairHandOff, Lifo, Priority],
         ) {
             self.against("admission", pool, &[], two, &SHUTDOWNS[..2]);
-            let is_cheap = pool.queue.is_hand_off()
-                || matches!(pool.queue, Unbounded | Bounded(_)) && pool.core > 0;
+            let is_cheap = pool.queue.is_hand_off() || pool.queue.is_fifo() && pool.core > 0;
             if is_cheap || self.width > 1 {
                 self.against("admission", self.tamed(pool), &[], two, &SHUTDOWNS[2..]);
             }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::{Effect, Machine, Pc, Pool, Repair, Reply, RunState, Turn};
 use crate::spec::Rule::{Cfg1, Cfg4, Cfg5, Life2, Que1, Stat1, Stat2};
-use crate::spec::{Op, Queue, Span, Status};
+use crate::spec::{Op, Span, Status};
 
 /// Something that the pool counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -187,10 +187,7 @@ impl Turn<'_> {
             Ask::PoolSize => (Stat1, between(self.pool.size(self.machine))),
             Ask::Largest => (Stat1, between(tallies.largest)),
             Ask::Queue => {
-                let ordered = matches!(
-                    self.machine.config.queue,
-                    Queue::Unbounded | Queue::Bounded(_)
-                );
+                let ordered = self.machine.config.queue.is_fifo();
                 let tasks = Arc::new(self.shared.queued().collect());
                 let next = Pc::Return(Que1, Reply::List { ordered });
                 self.go(Que1, "reads the queue", next).next.list = Some(tasks);
