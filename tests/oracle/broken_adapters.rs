@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::process::Command;
 
-use crate::{exits, poolspec};
+use crate::{ONE, exits, poolspec, scenario_text};
 
 const HELLO: &str = r#"echo '{"event":"hello","protocol":1,"name":"x","can":["execute"]}'"#;
 const ANSWERS: &str = r#"while read line; do case $line in
@@ -26,6 +26,14 @@ fn conform(folder: &Path, timeout: &str, script: &str) -> Command {
             &script,
         ],
     )
+}
+
+#[track_caller]
+fn replay(status: i32, steps: &[&str], script: &str) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("s.toml"), scenario_text(ONE, steps)).unwrap();
+    let arguments = ["replay", "s.toml", "--", "sh", "-c", script];
+    exits(status, &mut poolspec(folder.path(), &arguments))
 }
 
 #[track_caller]
@@ -59,14 +67,9 @@ fn a_crash_shows_the_status_and_the_end_of_standard_error() {
 
 #[test]
 fn an_adapter_that_gives_up_has_been_told_of_the_holds_and_faults_to_come() {
-    let folder = tempfile::tempdir().unwrap();
-    let steps = "steps = ['fail spawn', 'hold h1 factory', 'execute t1']";
-    let scenario = format!("version = 1\npool = {{ core = 1, max = 1 }}\n{steps}");
-    std::fs::write(folder.path().join("s.toml"), scenario).unwrap();
+    let steps = ["fail spawn", "hold h1 factory", "execute t1"];
     let hello = HELLO.replace("]", r#","fault:spawn","hold:factory"]"#);
-    let script = format!("{hello}; head -n 1 >&2");
-    let arguments = ["replay", "s.toml", "--", "sh", "-c", &script];
-    let text = exits(2, &mut poolspec(folder.path(), &arguments));
+    let text = replay(2, &steps, &format!("{hello}; head -n 1 >&2"));
     assert!(
         text.contains(r#""holds":["factory"],"faults":["spawn"]"#),
         "{text}"
@@ -122,16 +125,11 @@ fn a_flood_is_cut_off() {
 
 #[test]
 fn a_flood_that_breaks_a_rule_is_the_failure_of_the_pool() {
-    let folder = tempfile::tempdir().unwrap();
-    let scenario = "version = 1\npool = { core = 1, max = 1 }\nsteps = ['execute t1']";
-    std::fs::write(folder.path().join("s.toml"), scenario).unwrap();
     let runs_for_ever = r#"read line
         echo '{"event":"call","thread":"c0","op":"execute","task":1}'
         yes '{"event":"start","thread":"w0","task":1}
             {"event":"finish","thread":"w0","task":1}'"#;
-    let script = format!("{HELLO}; {runs_for_ever}");
-    let arguments = ["replay", "s.toml", "--", "sh", "-c", &script];
-    let text = exits(1, &mut poolspec(folder.path(), &arguments));
+    let text = replay(1, &["execute t1"], &format!("{HELLO}; {runs_for_ever}"));
     assert!(text.contains("FAILED GUA-1") && text.len() < 5000, "{text}");
 }
 

@@ -5,11 +5,11 @@ use std::time::Duration;
 use poolspec::oracle::{Oracle, Summary, Target};
 use poolspec::spec::Event;
 
-const ONE: &str = "core = 1, max = 1";
+use crate::{ONE, scenario_text};
 
 fn replay(pool: &str, steps: &str) -> Summary {
     let steps: Vec<_> = steps.split(", ").collect();
-    let text = format!("version = 1\npool = {{ {pool} }}\nsteps = {steps:?}");
+    let text = scenario_text(pool, &steps);
     let oracle = Oracle {
         patience: Duration::from_millis(250),
         ..Oracle::new(Target::this_crate())

@@ -9,6 +9,8 @@ use std::time::Duration;
 use poolspec::oracle::{Conclusion, Hello, Oracle, Subject, Summary, Target};
 use poolspec::spec::{Op, Outcome, Profile, Rule, Scenario, Status};
 
+use crate::{ONE, scenario_text};
+
 const NEVER: Duration = Duration::from_secs(3600);
 
 /// A wrong answer breaks GUA-5, whatever the timing.
@@ -57,8 +59,7 @@ fn lying_in(
 }
 
 fn scenario(steps: &[&str]) -> Scenario {
-    let text = format!("version = 1\npool = {{ core = 1, max = 1 }}\nsteps = {steps:?}");
-    text.parse().unwrap()
+    scenario_text(ONE, steps).parse().unwrap()
 }
 
 #[track_caller]

@@ -14,6 +14,13 @@ mod waiting;
 use std::path::Path;
 use std::process::{Command, Output};
 
+const ONE: &str = "core = 1, max = 1";
+
+/// The text of a scenario. `pool` is the inside of a TOML table.
+fn scenario_text(pool: &str, steps: &[&str]) -> String {
+    format!("version = 1\npool = {{ {pool} }}\nsteps = {steps:?}")
+}
+
 /// The command, set to run in `folder`.
 fn poolspec(folder: &Path, arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_poolspec"));

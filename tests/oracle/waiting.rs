@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use poolspec::oracle::{Oracle, Summary, Target};
 use poolspec::spec::{Event, Profile};
 
+use crate::{ONE, scenario_text};
+
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// What an adapter may add to `synced`.
@@ -34,7 +36,7 @@ fn replay(late_by: &str, claim: &str, steps: &[&str]) -> Summary {
         shrink_time: Duration::ZERO,
         ..Oracle::new(Target::command("sh", ["-c", ADAPTER, "sh", late_by, claim]))
     };
-    let text = format!("version = 1\npool = {{ core = 1, max = 1 }}\nsteps = {steps:?}");
+    let text = scenario_text(ONE, steps);
     oracle.replay(&text.parse().unwrap()).unwrap()
 }
 
